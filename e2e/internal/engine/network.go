@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// ForwardCommand is the argument with which the lab's binary must call ServeForward.
+const ForwardCommand = "forward-into-namespace"
+
+// DialContext connects to an IP address on one of the engine's networks.
+func (e Engine) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	var dialer net.Dialer
+	if !e.Private {
+		return dialer.DialContext(ctx, network, address)
+	}
+	// A name would be resolved, and dialled, on other threads and so outside the namespace.
+	if host, _, _ := net.SplitHostPort(address); net.ParseIP(host) == nil {
+		return nil, errors.New("the lab dials only IP addresses, not " + address)
+	}
+	runtime.LockOSThread()
+	home, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		runtime.UnlockOSThread()
+		return nil, err
+	}
+	defer func() {
+		// A thread that cannot return stays locked, and ends with its goroutine.
+		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+			runtime.UnlockOSThread()
+		}
+		_ = home.Close()
+	}()
+	target, err := os.Open(namespacePath)
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	if err := unix.Setns(int(target.Fd()), unix.CLONE_NEWNET); err != nil {
+		return nil, err
+	}
+	return dialer.DialContext(ctx, network, address)
+}
+
+// Forward makes a loopback address that the engine publishes reachable on the host's
+// loopback too, so that any kubectl works with the lab's kubeconfig.
+func (e Engine) Forward(ctx context.Context, address string) error {
+	if !e.Private {
+		return nil
+	}
+	if conn, err := new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
+		return conn.Close()
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := forwarder.stop(ctx); err != nil {
+		return err
+	}
+	return forwarder.start(self, ForwardCommand, address)
+}
+
+// ServeForward is the process that Forward starts.
+func ServeForward(ctx context.Context, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		outside, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		go func() {
+			defer outside.Close()
+			inside, err := Engine{Private: true}.DialContext(ctx, "tcp", address)
+			if err != nil {
+				return
+			}
+			go func() {
+				_, _ = io.Copy(inside, outside)
+				_ = inside.Close()
+			}()
+			_, _ = io.Copy(outside, inside)
+		}()
+	}
+}

@@ -1,0 +1,94 @@
+package testenv
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"quintet.dev/shared/await"
+	"quintet.dev/shared/conditions"
+)
+
+// Patience bounds every wait. It is generous because it only costs time when a test fails.
+const Patience = await.Patience
+
+// RequireSettled makes the two checks that end every reconciler test, for each object.
+func (o *Operator) RequireSettled(t testing.TB, objects ...client.Object) {
+	t.Helper()
+	for _, obj := range objects {
+		o.RequireQuiet(t, obj)
+		o.env.RequireStatusRules(t, obj)
+	}
+}
+
+// RequireStatusRules rereads obj and checks its status with conditions.Validate.
+func (e *Env) RequireStatusRules(t testing.TB, obj client.Object) {
+	t.Helper()
+	await.Until(t, "the status of "+obj.GetName()+" to follow the rules", func() error {
+		status, err := await.ReadStatus(t.Context(), e.Client, obj)
+		if err != nil {
+			return err
+		}
+		return conditions.Validate(obj.GetGeneration(), status.ObservedGeneration, status.Conditions)
+	})
+}
+
+// RequireQuiet checks that further passes over obj write nothing. It holds the
+// operator's own passes back and runs them itself. Caches may still be catching up,
+// so it tries again, and fails when several quiet passes in a row never come.
+func (o *Operator) RequireQuiet(t testing.TB, obj client.Object) {
+	t.Helper()
+	gvk, err := o.env.Client.GroupVersionKindFor(obj)
+	require.NoError(t, err)
+	reconciler, ok := o.reconcilers[gvk.Kind]
+	require.True(t, ok, "no reconciler is registered for %s", gvk.Kind)
+
+	const passesInARow = 3
+	quiet := 0
+	await.Until(t, "passes over "+obj.GetName()+" to write nothing", func() error {
+		o.passes.Lock()
+		defer o.passes.Unlock()
+		before := len(o.Writes())
+		_, err := reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
+		if written := o.Writes()[before:]; len(written) > 0 || err != nil {
+			quiet = 0
+			return fmt.Errorf("a pass wrote %v and returned %w", written, err)
+		}
+		if quiet++; quiet < passesInARow {
+			return fmt.Errorf("only %d quiet passes in a row", quiet)
+		}
+		return nil
+	})
+}
+
+// RequireSecretsKept checks that no marker is in the operator's log, or in a namespace's Events,
+// ConfigMaps, pods or the given objects.
+func (o *Operator) RequireSecretsKept(t testing.TB, namespace string, markers []string, objects ...client.Object) {
+	t.Helper()
+	texts := map[string]string{"the log": o.Log()}
+	add := func(place string, obj runtime.Object) {
+		text, err := json.Marshal(obj)
+		require.NoError(t, err)
+		texts[place] = string(text)
+	}
+	for _, list := range []client.ObjectList{&corev1.EventList{}, &corev1.ConfigMapList{}, &corev1.PodList{}} {
+		require.NoError(t, o.env.Client.List(t.Context(), list, client.InNamespace(namespace)))
+		add(fmt.Sprintf("%T", list), list)
+	}
+	for _, obj := range objects {
+		require.NoError(t, await.Reread(t.Context(), o.env.Client, obj))
+		add(fmt.Sprintf("%T %s", obj, obj.GetName()), obj)
+	}
+	for place, text := range texts {
+		for _, marker := range markers {
+			require.False(t, strings.Contains(text, marker), "%s holds the secret %q", place, marker)
+		}
+	}
+}
