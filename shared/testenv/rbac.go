@@ -2,17 +2,22 @@ package testenv
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
+
+	"quintet.dev/shared/await"
 )
 
 const operatorUser = "operator"
@@ -68,4 +73,19 @@ func (e *Env) grantChartPermissions(ctx context.Context, chart string) error {
 	}
 	e.OperatorConfig = user.Config()
 	return nil
+}
+
+// Grant gives the operator a right on a core resource that its chart grants only with some value. It lasts for all later tests.
+func (e *Env) Grant(t testing.TB, resource string, verbs ...string) {
+	t.Helper()
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: operatorUser}}
+	await.Edit(t, e.Client, role, func() {
+		role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, Verbs: verbs})
+	})
+	await.Until(t, "the grant to take effect", func() error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: operatorUser, ResourceAttributes: &authorizationv1.ResourceAttributes{Resource: resource, Verb: verbs[0]},
+		}}
+		return errors.Join(e.Client.Create(t.Context(), review), await.Equal(true, review.Status.Allowed))
+	})
 }

@@ -141,7 +141,7 @@ func (l *Lab) awaitHealth(ctx context.Context) error {
 	if err := l.Engine.Forward(ctx, strings.TrimPrefix(l.Config.Host, "https://")); err != nil {
 		return err
 	}
-	err = await.Poll(ctx, healthTimeout, func() error {
+	return await.Poll(ctx, healthTimeout, func() error {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		for _, node := range nodes {
@@ -156,10 +156,6 @@ func (l *Lab) awaitHealth(ctx context.Context) error {
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return l.stopForwardingDNS(ctx)
 }
 
 // NodeReady is a check that a Node exists and is Ready.

@@ -21,7 +21,9 @@ type preloaded struct {
 }
 
 // The CoreDNS at hand is too old for the Corefile that kubeadm passes, so it brings its own.
-const coreDNSSteps = `RUN printf '.:53 {\n errors\n health\n ready\n kubernetes cluster.local in-addr.arpa {\n  pods insecure\n  fallthrough in-addr.arpa\n }\n forward . /etc/resolv.conf\n}\n' >/Corefile
+// That denies outside names at once: no upstream server would answer, and Slurm looks up every peer.
+const coreDNSSteps = `RUN printf 'cluster.local in-addr.arpa ip6.arpa {\n errors\n health\n ready\n kubernetes cluster.local in-addr.arpa ip6.arpa {\n  pods insecure\n }\n}\n' >/Corefile \
+	&& printf '. {\n template ANY ANY {\n  rcode NXDOMAIN\n }\n}\n' >>/Corefile
 ENTRYPOINT ["sh", "-c", "exec coredns -conf /Corefile"]`
 
 const pauseSteps = `FROM scratch
