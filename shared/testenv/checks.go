@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func (o *Operator) RequireQuiet(t testing.TB, obj client.Object) {
 		_, err := reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
 		if written := o.Writes()[before:]; len(written) > 0 || err != nil {
 			quiet = 0
-			return fmt.Errorf("a pass wrote %v and returned %w", written, err)
+			return errors.Join(fmt.Errorf("a pass wrote %v", written), err)
 		}
 		if quiet++; quiet < passesInARow {
 			return fmt.Errorf("only %d quiet passes in a row", quiet)

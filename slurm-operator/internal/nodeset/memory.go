@@ -30,6 +30,10 @@ type memory struct {
 	// uncertain says that a creation failed, and may have happened all the same.
 	uncertain bool
 
+	// vetted digests the template that the API server was last asked about.
+	vetted string
+	vetErr error
+
 	absentSince map[types.UID]time.Time
 	// failures spaces out the pods of a slot whose pods keep ending, and repeats the same orders to Slurm.
 	failures, repeats *flowcontrol.Backoff

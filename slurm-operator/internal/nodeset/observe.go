@@ -123,7 +123,7 @@ func (p *pass) describeSet() plan.Set {
 		Rolling:        spec.UpdateStrategy.Type != v1beta1.OnDeleteNodeSetStrategyType,
 		MaxUnavailable: ptr.Deref(spec.UpdateStrategy.RollingUpdate.MaxUnavailable, intstr.FromString("25%")),
 		MinReady:       time.Duration(spec.MinReadySeconds) * time.Second,
-		Protect:        ptr.Deref(spec.WorkloadDisruptionProtection, true),
+		Protect:        isProtected(p.set),
 		DrainDeadline:  time.Duration(ptr.Deref(spec.DrainDeadlineSeconds, 0)) * time.Second,
 		Hold:           p.template == nil, Deleting: p.set.DeletionTimestamp != nil, Force: isForced(p.set),
 	}
@@ -131,6 +131,10 @@ func (p *pass) describeSet() plan.Set {
 		set.Shape = p.template.Annotations[shapeHash]
 	}
 	return set
+}
+
+func isProtected(set *v1beta1.NodeSet) bool {
+	return ptr.Deref(set.Spec.WorkloadDisruptionProtection, true)
 }
 
 func isForced(obj client.Object) bool {

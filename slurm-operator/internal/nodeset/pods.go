@@ -59,7 +59,7 @@ func inBatches[T any](p *pass, items []T, write func(T) error) (done []T, err er
 func (p *pass) createPods(ctx context.Context) error {
 	slots, err := p.ensureClaims(ctx, p.plan.Create)
 	created, createErr := inBatches(p, slots, func(slot plan.Slot) error {
-		pod, err := p.newPod(slot)
+		pod, err := p.newPod(p.template, slot)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (p *pass) createPods(ctx context.Context) error {
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("pod %s exists, and is not among this NodeSet's: remove it, or rename the NodeSet", pod.Name)
 		}
-		return store.Explain("creating", pod, err)
+		return store.Explain("creating", pod, withoutName(err))
 	})
 	if len(created) > 0 {
 		var names []string
@@ -85,13 +85,13 @@ func (p *pass) createPods(ctx context.Context) error {
 	return cmp.Or(createErr, err)
 }
 
-func (p *pass) newPod(slot plan.Slot) (*corev1.Pod, error) {
-	template := p.template.DeepCopy()
+func (p *pass) newPod(from *template, slot plan.Slot) (*corev1.Pod, error) {
+	template := from.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Namespace, pod.Spec.Hostname = p.set.Namespace, slot.Hostname
 	pod.Labels[appsv1.ControllerRevisionHashLabelKey] = p.set.Status.NodeSetHash
 	pod.Labels[v1beta1.LabelPodHostname] = slot.Hostname
-	if p.snapshot.Set.Protect {
+	if isProtected(p.set) {
 		pod.Labels[v1beta1.LabelPodProtect] = "true"
 	}
 	if slot.Host == "" {

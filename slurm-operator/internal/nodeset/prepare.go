@@ -4,14 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/shared/conditions"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/member"
+	"quintet.dev/slurm-operator/internal/nodeset/plan"
 	"quintet.dev/slurm-operator/internal/slurmconf"
+	"quintet.dev/slurm-operator/internal/store"
 	"quintet.dev/slurm-operator/internal/workload"
 )
 
@@ -57,7 +64,47 @@ func (p *pass) makeTemplate(ctx context.Context) (*template, error) {
 	if err := cluster.AwaitUpgrade(running, in.image); err != nil {
 		return nil, err
 	}
-	return buildTemplate(p.set, in)
+	built, err := buildTemplate(p.set, in)
+	if err == nil {
+		err = p.vet(ctx, built)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return built, nil
+}
+
+// vet tries a new template on the API server, so that no worker is given up for a pod that it would refuse.
+func (p *pass) vet(ctx context.Context, built *template) error {
+	hash := workload.Hash(built.PodTemplateSpec, p.set.Generation)
+	if p.memory.vetted == hash {
+		return p.memory.vetErr
+	}
+	pod, err := p.newPod(built, plan.Slot{ID: "0", Hostname: "trial"})
+	if err != nil {
+		return err
+	}
+	pod.Name, pod.GenerateName = "", p.set.Name+"-"
+	switch err = p.Store.Client.Create(ctx, pod, client.DryRunAll); {
+	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "PodSecurity"):
+		// A full quota has room once the old pod is gone.
+		err = nil
+	case err != nil && !apierrors.IsInvalid(err):
+		return fmt.Errorf("trying the pod template: %w", withoutName(err))
+	}
+	p.memory.vetted, p.memory.vetErr = hash, store.Explain("creating", pod, withoutName(err))
+	return p.memory.vetErr
+}
+
+var quotedName = regexp.MustCompile(`^(Pod|pods) "[^"]*"`)
+
+// withoutName drops a generated name from the API server's error, which would make each retry a new status message.
+func withoutName(err error) error {
+	var status *apierrors.StatusError
+	if errors.As(err, &status) {
+		status.ErrStatus.Message = quotedName.ReplaceAllString(status.ErrStatus.Message, "the pod")
+	}
+	return err
 }
 
 // runningImage is the slurmd image of a pod that works, if there is one.

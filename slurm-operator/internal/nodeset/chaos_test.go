@@ -1,0 +1,157 @@
+package nodeset_test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quintet.dev/shared/await"
+	"quintet.dev/shared/fault"
+	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/apptest"
+	"quintet.dev/slurm-operator/internal/nodeset"
+	"quintet.dev/slurm-operator/internal/slurm"
+	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
+)
+
+// The World fails the test whenever a pod is deleted that is not drained.
+func TestChaosCrashPointsFromCreationToDeletion(t *testing.T) {
+	type end struct {
+		Started       int
+		Pods, Records []string
+	}
+	t.Parallel()
+	fault.Sweep(t, func(t *testing.T, injector *fault.Injector) end {
+		f := &fixture{World: apptest.New(t, env, injector.Handler)}
+		injector.Start(t, env, f.Run)
+		controller := f.Controller()
+		f.set = f.NodeSet("cpu", 2, func(spec *v1beta1.NodeSetSpec) { spec.Partition.Enabled = true })
+		f.ready()
+		for _, step := range []func(){
+			func() { f.edit(image("two")) },
+			func() { f.edit(replicas(1)) },
+			func() { require.NoError(t, f.Client.Delete(t.Context(), f.set)) },
+		} {
+			f.ready()
+			job := f.job(f.podNames()...)
+			step()
+			f.says(nodeset.ReasonDraining)
+			f.complete(job)
+			f.Slurm.Forget(job)
+		}
+		await.Gone(t, f.Client, f.set)
+		require.NoError(t, f.Client.Delete(t.Context(), controller))
+		await.Gone(t, f.Client, controller)
+		return end{f.Kubelet.Started(), f.podNames(), f.Slurm.Names()}
+	})
+}
+
+func TestChaosAnOldViewOfSlurmDeletesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.run(1)
+	f.Slurm.Edit("cpu-0", func(node *slurmtest.Node) { node.Drain, node.Reason = true, "fan" })
+	f.Config.Pace = slurm.Pace{AtRest: time.Hour, Urgent: time.Hour}
+	f.Start()
+	await.Object(t, f.Client, f.set, func() error { return await.Equal(1, f.set.Status.SlurmDrain) })
+	f.settled()
+
+	f.Slurm.Edit("cpu-0", func(node *slurmtest.Node) { node.Drain, node.Reason = false, "" })
+	f.job("cpu-0")
+	f.edit(replicas(0))
+	f.says(nodeset.ReasonDraining)
+	f.settled()
+}
+
+func (f *fixture) startBehind(watches *fault.Watches) {
+	run := f.Run()
+	guard := run.Transport
+	run.Transport = func(next http.RoundTripper) http.RoundTripper { return watches.Transport(guard(next)) }
+	f.Operator = env.Start(f.T, run)
+}
+
+func TestChaosAStalePodCacheDoublesNothing(t *testing.T) {
+	f, watches := newFixture(t), &fault.Watches{Resources: []string{"pods"}}
+	f.startBehind(watches)
+	f.set = f.NodeSet("cpu", 0, f.daemonSet)
+	f.ready()
+	watches.Hold()
+	f.host("a")
+	f.host("b")
+	await.Object(t, f.Client, f.set, func() error { return await.Equal(2, f.set.Status.ReadyReplicas) })
+	watches.Release()
+	f.ready()
+	f.settled()
+	assert.Equal(t, 2, f.Kubelet.Started())
+}
+
+func TestChaosAStaleSpecDeletesNothing(t *testing.T) {
+	f, watches := newFixture(t), &fault.Watches{Resources: []string{"nodesets"}}
+	f.startBehind(watches)
+	f.set = f.NodeSet("cpu", 1)
+	job := f.job("cpu-0")
+	f.edit(replicas(0))
+	f.says(nodeset.ReasonDraining)
+	f.settled()
+
+	watches.Hold()
+	f.edit(replicas(1))
+	f.complete(job)
+	pod := f.pod("cpu-0")
+	await.Object(t, f.Client, pod, func() error {
+		return await.Equal("SlurmNodeStateIdle:"+scalingIn, slices.Max(append(slurmConditions(pod), "")))
+	})
+	watches.Release()
+	f.ready()
+	f.settled()
+	assert.Equal(t, 1, f.Kubelet.Started())
+}
+
+func TestChaosARestoredBackupKeepsItsWorkers(t *testing.T) {
+	f := running(t, 2)
+	job := f.job("cpu-0")
+	f.Operator.Stop()
+	require.NoError(t, f.Client.Patch(t.Context(), f.set, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+	require.NoError(t, f.Client.Delete(t.Context(), f.set))
+	f.run(2).settled()
+	f.complete(job)
+	assert.Equal(t, 2, f.Kubelet.Started())
+	assert.Equal(t, f.set.UID, f.pod("cpu-0").OwnerReferences[0].UID)
+}
+
+func TestChaosSpecWalk(t *testing.T) {
+	f, random, steps := running(t, 2), fault.Random(t), 10
+	f.host("a")
+	if fault.Thorough() {
+		steps = 150
+	}
+	// Each field has values that work and values that do not; the first works.
+	fields := [][]string{
+		{`"replicas":2`, `"replicas":0`, `"replicas":3`},
+		{`"slurmd":null`, `"slurmd":{"image":"broken"}`, `"slurmd":{"image":"silent"}`, `"slurmd":{"env":7}`, `"slurmd":{"env":[{"name":"="}]}`},
+		{`"extraConf":null`, `"extraConf":"Weight=2"`, `"extraConf":"Features=a;b"`},
+		{`"ordinalPadding":0`, `"ordinalPadding":3`},
+		{`"partition":null`, `"partition":{"enabled":true}`, `"partition":{"enabled":true,"config":"PartitionName=x"}`},
+		{`"ssh":null`, `"ssh":{"enabled":true,"sssdConfRef":{"name":"missing","key":"k"}}`},
+		{`"scalingMode":"StatefulSet","template":null`, `"scalingMode":"DaemonSet","template":{"spec":{"nodeSelector":{"test":"` + f.Namespace + `"}}}`},
+	}
+	set := func(field string) {
+		require.NoError(t, f.Client.Patch(t.Context(), f.set, client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+field+`}}`))))
+	}
+	for range steps {
+		values := fields[random.IntN(len(fields))]
+		set(values[random.IntN(len(values))])
+		f.settled()
+	}
+	for _, values := range fields {
+		set(values[0])
+	}
+	f.ready()
+	f.recordsAre("cpu-0", "cpu-1")
+	f.settled()
+}
