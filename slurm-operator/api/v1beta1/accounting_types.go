@@ -51,6 +51,10 @@ type AccountingSpec struct {
 	// +optional
 	JwksKeyRef *corev1.ConfigMapKeySelector `json:"jwksKeyRef,omitempty"`
 
+	// SssdConfRef holds an sssd.conf for a sidecar through which slurmdbd looks users up.
+	// +optional
+	SssdConfRef *corev1.SecretKeySelector `json:"sssdConfRef,omitempty"`
+
 	// External says that slurmdbd runs elsewhere, at externalConfig, so none is started.
 	// +optional
 	// +kubebuilder:default=false

@@ -62,6 +62,11 @@ type ControllerSpec struct {
 	// +optional
 	JwksKeyRef *corev1.ConfigMapKeySelector `json:"jwksKeyRef,omitempty"`
 
+	// SssdConfRef holds an sssd.conf for a sidecar through which slurmctld looks users up.
+	// Without it, a job that a directory user submits with a JWT belongs to nobody.
+	// +optional
+	SssdConfRef *corev1.SecretKeySelector `json:"sssdConfRef,omitempty"`
+
 	// AccountingRef names the Accounting that records this cluster's jobs.
 	// +optional
 	AccountingRef *ObjectReference `json:"accountingRef,omitempty"`

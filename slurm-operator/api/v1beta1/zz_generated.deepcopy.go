@@ -89,6 +89,11 @@ func (in *AccountingSpec) DeepCopyInto(out *AccountingSpec) {
 		*out = new(v1.ConfigMapKeySelector)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.SssdConfRef != nil {
+		in, out := &in.SssdConfRef, &out.SssdConfRef
+		*out = new(v1.SecretKeySelector)
+		(*in).DeepCopyInto(*out)
+	}
 	out.ExternalConfig = in.ExternalConfig
 	in.Slurmdbd.DeepCopyInto(&out.Slurmdbd)
 	in.Template.DeepCopyInto(&out.Template)
@@ -242,6 +247,11 @@ func (in *ControllerSpec) DeepCopyInto(out *ControllerSpec) {
 	if in.JwksKeyRef != nil {
 		in, out := &in.JwksKeyRef, &out.JwksKeyRef
 		*out = new(v1.ConfigMapKeySelector)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.SssdConfRef != nil {
+		in, out := &in.SssdConfRef, &out.SssdConfRef
+		*out = new(v1.SecretKeySelector)
 		(*in).DeepCopyInto(*out)
 	}
 	if in.AccountingRef != nil {

@@ -14,12 +14,15 @@ import (
 
 	"quintet.dev/shared/operator"
 	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/accounting"
+	"quintet.dev/slurm-operator/internal/login"
 	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/nodeset"
 	"quintet.dev/slurm-operator/internal/restapi"
 	"quintet.dev/slurm-operator/internal/slurm"
 	"quintet.dev/slurm-operator/internal/slurmctld"
 	"quintet.dev/slurm-operator/internal/store"
+	"quintet.dev/slurm-operator/internal/token"
 	"quintet.dev/slurm-operator/internal/workload"
 )
 
@@ -71,6 +74,9 @@ func (c *Config) setup(ctx context.Context, rt *operator.Runtime) error {
 	return errors.Join(
 		member.Index(ctx, rt.GetFieldIndexer()),
 		(&slurmctld.Reconciler{Runtime: rt, Store: s, Settings: c.Settings, Pool: pool, RestURL: c.RestURL}).Setup(ctx),
+		(&accounting.Reconciler{Runtime: rt, Store: s, Settings: c.Settings}).Setup(ctx),
+		(&login.Reconciler{Runtime: rt, Store: s, Settings: c.Settings}).Setup(ctx),
+		(&token.Reconciler{Runtime: rt, Store: s}).Setup(ctx),
 		(&restapi.Reconciler{Runtime: rt, Store: s, Settings: c.Settings}).Setup(ctx),
 		(&nodeset.Reconciler{Runtime: rt, Store: s, Settings: c.Settings, Pool: pool, Graces: c.Graces}).Setup(ctx),
 	)

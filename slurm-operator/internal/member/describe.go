@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/shared/reference"
 	"quintet.dev/slurm-operator/api/v1beta1"
@@ -60,4 +62,37 @@ func KeyHashes(ctx context.Context, s *store.Store, namespace string, slurmKey, 
 	slurmValue, slurmErr := s.SecretValue(ctx, namespace, slurmKey)
 	jwtValue, jwtErr := s.SecretValue(ctx, namespace, jwtKey)
 	return map[string]string{workload.SlurmKeyHash: workload.Hash(slurmValue), workload.JWTKeyHash: workload.Hash(jwtValue)}, errors.Join(slurmErr, jwtErr)
+}
+
+// Directory resolves the optional sssdConfRef of a Controller or an Accounting.
+func Directory(ctx context.Context, s *store.Store, namespace string, sssdConf *corev1.SecretKeySelector) (workload.Directory, error) {
+	if sssdConf == nil {
+		return workload.Directory{}, nil
+	}
+	text, err := s.SecretValue(ctx, namespace, *sssdConf)
+	return workload.Directory{SssdConf: sssdConf, Hash: workload.Hash(text)}, err
+}
+
+// ControllersOf lists the Controllers that name an Accounting and share its namespace.
+func ControllersOf(ctx context.Context, s *store.Store, accounting *v1beta1.Accounting) ([]v1beta1.Controller, error) {
+	var list v1beta1.ControllerList
+	err := s.Client.List(ctx, &list, client.InNamespace(accounting.Namespace), store.DependingOn("Accounting", client.ObjectKeyFromObject(accounting)))
+	return list.Items, err
+}
+
+// SlurmdbdImage is the image that the user gave an Accounting, else the sibling of the one that
+// its Controllers were given, since slurmdbd must be no older. It is empty if they disagree or name none.
+func SlurmdbdImage(ctx context.Context, s *store.Store, accounting *v1beta1.Accounting) (string, error) {
+	if given := accounting.Spec.Slurmdbd.Image; given != "" {
+		return given, nil
+	}
+	controllers, err := ControllersOf(ctx, s, accounting)
+	var siblings []string
+	for _, controller := range controllers {
+		siblings = append(siblings, workload.Sibling(controller.Spec.Slurmctld.Image, workload.Slurmdbd))
+	}
+	if siblings = slices.Compact(siblings); len(siblings) != 1 {
+		return "", err
+	}
+	return siblings[0], err
 }

@@ -25,6 +25,9 @@ import (
 // ReasonUpgradeOrder: a new image waits, because Slurm upgrades slurmdbd, then slurmctld, then the rest.
 const ReasonUpgradeOrder = "WaitingForUpgrade"
 
+// ReasonInUse: a deleted object waits for those that still need it.
+const ReasonInUse = "InUse"
+
 // Cluster is what a NodeSet, LoginSet or RestApi needs of its Controller.
 type Cluster struct {
 	Controller *v1beta1.Controller

@@ -53,7 +53,9 @@ func TestASuspendedJobKeepsItsIdleNodeBusy(t *testing.T) {
 }
 
 // repeated is far longer than any limit, yet ends if a limit is missing.
-func repeated(item string) io.Reader { return strings.NewReader(strings.Repeat(item, (8<<20)/len(item))) }
+func repeated(item string) io.Reader {
+	return strings.NewReader(strings.Repeat(item, (8<<20)/len(item)))
+}
 
 func TestAReplyThatIsNoNodeListLeavesTheStateUnknown(t *testing.T) {
 	for says, body := range map[string]func() io.Reader{

@@ -10,6 +10,7 @@ import (
 	"quintet.dev/shared/conditions"
 	"quintet.dev/shared/operator"
 	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/store"
 )
 
@@ -36,8 +37,14 @@ func (p *pass) holdKeys(ctx context.Context, hold bool) error {
 		if hold && (secret.Labels[v1beta1.LabelHoldWhileInUse] != "true" || secret.DeletionTimestamp != nil) {
 			continue
 		}
-		if !hold && p.othersNeed(ctx, key) {
-			continue
+		if !hold {
+			needed, err := p.othersNeed(ctx, key)
+			if err != nil {
+				return err
+			}
+			if needed {
+				continue
+			}
 		}
 		if err := operator.SetFinalizer(ctx, p.Store.Client, &secret, v1beta1.FinalizerInUse, hold); err != nil {
 			return err
@@ -46,11 +53,23 @@ func (p *pass) holdKeys(ctx context.Context, hold bool) error {
 	return nil
 }
 
-// othersNeed ignores Controllers that are on their way out too, or two could each leave the key to the other.
-func (p *pass) othersNeed(ctx context.Context, secret client.ObjectKey) bool {
+// othersNeed ignores Controllers that are about to be released too, or two could each leave the key to the other.
+func (p *pass) othersNeed(ctx context.Context, secret client.ObjectKey) (bool, error) {
 	var users v1beta1.ControllerList
-	err := p.Store.Client.List(ctx, &users, store.DependingOn("Secret", secret))
-	return err == nil && slices.ContainsFunc(users.Items, func(other v1beta1.Controller) bool { return other.DeletionTimestamp == nil })
+	if err := p.Store.Client.List(ctx, &users, store.DependingOn("Secret", secret)); err != nil {
+		return false, err
+	}
+	for i := range users.Items {
+		other := &users.Items[i]
+		if other.UID == p.controller.UID || !slices.Contains(keySecrets(other), secret.Name) {
+			continue
+		}
+		sets, err := member.NodeSets(ctx, p.Store.Client, other)
+		if err != nil || other.DeletionTimestamp == nil || len(sets) > 0 {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // releaseIfUnused lets a deleted Controller go once its last NodeSet has.

@@ -3,6 +3,8 @@ package slurmctld
 import (
 	"cmp"
 	"context"
+	"regexp"
+	"strings"
 
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -22,9 +24,12 @@ const (
 	ReasonMetricsServed  = "Served"
 	ReasonSlurmTooOld    = "SlurmTooOld"
 	ReasonVersionUnknown = "VersionUnknown"
+	ReasonPrivateData    = "PrivateData"
 	ReasonExternal       = "External"
 	ReasonMonitorFailed  = "ServiceMonitorFailed"
 )
+
+var privateData = regexp.MustCompile(`(?im)^\s*PrivateData\s*=\s*\w`)
 
 // hasMetrics guards MetricsType, on which an older slurmctld would refuse to start.
 func hasMetrics(release string) bool {
@@ -59,6 +64,8 @@ func (p *pass) reportMetrics(ctx context.Context) {
 		set(false, ReasonVersionUnknown, "Metrics are turned on once slurmctld has told its version")
 	case !hasMetrics(status.Version):
 		set(false, ReasonSlurmTooOld, "Slurm "+status.Version+" has no metrics: use 25.11 or later")
+	case strings.HasPrefix(status.Version, "25.11") && privateData.MatchString(controller.Spec.ExtraConf):
+		set(false, ReasonPrivateData, "Slurm 25.11 serves no metrics while spec.extraConf sets PrivateData")
 	default:
 		set(true, ReasonMetricsServed, "slurmctld serves metrics on its own port")
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 // ReasonInUse: a deleted Controller waits for its NodeSets.
-const ReasonInUse = "InUse"
+const ReasonInUse = member.ReasonInUse
 
 // monitorRecheck is how soon a ServiceMonitor is looked at again. Its CRD may be missing, so it is not watched.
 const monitorRecheck = time.Minute
@@ -82,6 +82,9 @@ func dependencies(controller *v1beta1.Controller, on *store.Dependencies) {
 	}
 	if spec.JwksKeyRef != nil {
 		on.On("ConfigMap", spec.JwksKeyRef.Name)
+	}
+	if spec.SssdConfRef != nil {
+		on.On("Secret", spec.SssdConfRef.Name)
 	}
 	if spec.AccountingRef != nil {
 		on.OnRef("Accounting", *spec.AccountingRef)

@@ -11,7 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,14 +56,20 @@ func (p *pass) ensureStatefulSet(ctx context.Context, config *corev1.ConfigMap) 
 	}
 	running := workload.Slurmctld.ImageIn(present.Spec.Template.Spec)
 	image := p.Settings.Image(workload.Slurmctld, controller.Spec.Slurmctld.Image, running)
-	desired, err := statefulSet(controller, image, hashes)
+	directory, err := member.Directory(ctx, p.Store, controller.Namespace, controller.Spec.SssdConfRef)
+	if err != nil {
+		return err
+	}
+	desired, err := statefulSet(controller, image, hashes, directory)
 	if err != nil {
 		return err
 	}
 	var claimErr error
 	if present.UID != "" {
-		if err := p.awaitSlurmdbd(ctx, running != image); err != nil {
-			return err
+		if running != image {
+			if err := p.awaitSlurmdbd(ctx); err != nil {
+				return err
+			}
 		}
 		claimErr = keepsClaim(&present, desired)
 	}
@@ -74,7 +79,7 @@ func (p *pass) ensureStatefulSet(ctx context.Context, config *corev1.ConfigMap) 
 	return errors.Join(claimErr, p.hastenRefresh(ctx, config), p.Store.AwaitPods(ctx, desired))
 }
 
-func statefulSet(controller *v1beta1.Controller, image string, hashes map[string]string) (*appsv1.StatefulSet, error) {
+func statefulSet(controller *v1beta1.Controller, image string, hashes map[string]string, directory workload.Directory) (*appsv1.StatefulSet, error) {
 	spec := controller.Spec
 	// slurm.conf has one port for listening and dialling, so the pod uses the Service's.
 	daemon := workload.Slurmctld
@@ -103,7 +108,7 @@ func statefulSet(controller *v1beta1.Controller, image string, hashes map[string
 		workload.MemoryVolume(workload.LogVolume), workload.MemoryVolume("slurm-pidfile"), workload.MemoryVolume(authSocket.Name),
 	}
 	stateVolumes, claims := state(spec.Persistence)
-	template, err := workload.Pod{
+	pod := workload.Pod{
 		Daemon: daemon, Owner: controller, Annotations: hashes, Template: spec.Template,
 		Spec: corev1.PodSpec{
 			Containers:      []corev1.Container{main},
@@ -114,7 +119,9 @@ func statefulSet(controller *v1beta1.Controller, image string, hashes map[string
 		Containers: map[string]v1beta1.ContainerWrapper{
 			daemon.Name: spec.Slurmctld, reconfigureContainer: spec.Reconfigure, workload.LogfileContainer: spec.LogFile,
 		},
-	}.Build()
+	}
+	directory.AddSidecar(&pod)
+	template, err := pod.Build()
 	set := daemon.StatefulSet(controller, template)
 	set.Spec.VolumeClaimTemplates = claims
 	return set, err
@@ -151,15 +158,29 @@ func keepsClaim(present, desired *appsv1.StatefulSet) error {
 		"resize or copy the claim yourself, then run `kubectl delete statefulset %[1]s --cascade=orphan`", present.Name)
 }
 
-func (p *pass) awaitSlurmdbd(ctx context.Context, imageChanges bool) error {
+// awaitSlurmdbd is a verdict until slurmdbd runs the image that it should: it refuses a newer slurmctld.
+func (p *pass) awaitSlurmdbd(ctx context.Context) error {
 	accounting, err := member.Accounting(ctx, p.Store, p.controller)
-	if !imageChanges || accounting == nil {
+	if accounting == nil || accounting.Spec.External {
 		return err
 	}
-	if accounting.Status.ObservedGeneration == accounting.Generation && meta.IsStatusConditionTrue(accounting.Status.Conditions, conditions.Ready) {
+	// One upgrade changes both objects, and the cache may show only ours so far.
+	if err := p.Store.Live.Get(ctx, client.ObjectKeyFromObject(accounting), accounting); err != nil {
+		return err
+	}
+	wanted, err := member.SlurmdbdImage(ctx, p.Store, accounting)
+	if err != nil {
+		return err
+	}
+	var slurmdbd appsv1.StatefulSet
+	key := client.ObjectKey{Namespace: accounting.Namespace, Name: workload.Slurmdbd.ObjectName(accounting.Name)}
+	if err := p.Store.Live.Get(ctx, key, &slurmdbd); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if workload.StatefulSetReady(&slurmdbd) && (wanted == "" || wanted == workload.Slurmdbd.ImageIn(slurmdbd.Spec.Template.Spec)) {
 		return nil
 	}
-	return conditions.Waiting(member.ReasonUpgradeOrder, "The new slurmctld image waits until Accounting %s is Ready", accounting.Name)
+	return conditions.Waiting(member.ReasonUpgradeOrder, "The new slurmctld image waits until the slurmdbd of Accounting %s is up to date and ready", accounting.Name)
 }
 
 // hastenRefresh touches the pod, which makes the kubelet refresh its volumes now rather than within a minute or two.

@@ -36,6 +36,17 @@ func (s *Store) Ensure(ctx context.Context, owner, desired client.Object) error 
 		func(obj client.Object) error { return s.Own(owner, obj) })
 }
 
+// EnsureAdopting is Ensure that also takes an object for which inherited holds from its present controller.
+func (s *Store) EnsureAdopting(ctx context.Context, owner, desired client.Object, inherited func(client.Object) bool) error {
+	ours := func(existing client.Object) bool { return Belongs(existing, owner, desired) || inherited(existing) }
+	return s.ensure(ctx, desired, ours, func(obj client.Object) error {
+		obj.SetOwnerReferences(slices.DeleteFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+			return ref.Controller != nil && *ref.Controller && ref.UID != owner.GetUID()
+		}))
+		return s.Own(owner, obj)
+	})
+}
+
 // EnsureShared is Ensure for an object that all of a cluster's NodeSets own together.
 func (s *Store) EnsureShared(ctx context.Context, owner *v1beta1.NodeSet, desired client.Object) error {
 	ours := func(existing client.Object) bool {

@@ -32,9 +32,13 @@ func (s Settings) Image(daemon Daemon, given, running string) string {
 
 // Sibling derives a daemon's image from one named like registry/slurmctld:tag, and is empty for any other.
 func Sibling(slurmctldImage string, daemon Daemon) string {
-	name, _, _ := strings.Cut(slurmctldImage, "@")
+	return Slurmctld.sibling(slurmctldImage, daemon)
+}
+
+func (d Daemon) sibling(image string, daemon Daemon) string {
+	name, _, _ := strings.Cut(image, "@")
 	split := strings.LastIndex(name, "/") + 1
-	tag, found := strings.CutPrefix(name[split:], Slurmctld.Name+":")
+	tag, found := strings.CutPrefix(name[split:], d.Name+":")
 	if !found {
 		return ""
 	}

@@ -4,7 +4,7 @@ watched:
     verbs: [get, list, watch]
   # For finalizers.
   - apiGroups: [slinky.slurm.net]
-    resources: [controllers, nodesets]
+    resources: [accountings, controllers, nodesets]
     verbs: [patch]
   - apiGroups: [slinky.slurm.net]
     resources:

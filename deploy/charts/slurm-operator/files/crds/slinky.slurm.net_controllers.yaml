@@ -598,6 +598,31 @@ spec:
                 description: Slurmctld adjusts the main container.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              sssdConfRef:
+                description: |-
+                  SssdConfRef holds an sssd.conf for a sidecar through which slurmctld looks users up.
+                  Without it, a job that a directory user submits with a JWT belongs to nobody.
+                properties:
+                  key:
+                    description: The key of the secret to select from.  Must be a
+                      valid secret key.
+                    type: string
+                  name:
+                    default: ""
+                    description: |-
+                      Name of the referent.
+                      This field is effectively required, but due to backwards compatibility is
+                      allowed to be empty. Instances of this type with an empty value here are
+                      almost certainly wrong.
+                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                    type: string
+                  optional:
+                    description: Specify whether the Secret or its key must be defined
+                    type: boolean
+                required:
+                - key
+                type: object
+                x-kubernetes-map-type: atomic
               template:
                 description: Template adjusts the pods.
                 properties:

@@ -34,7 +34,8 @@ INI
 ssh_programs() {
 	mkdir -p /run/sshd
 	program sshd '/usr/sbin/sshd -D -e' SSHD_OPTIONS
-	if [[ -s /etc/sssd/sssd.conf ]]; then
+	# Without a domain, SSSD would exit at once, over and over.
+	if grep -qs '^[[:space:]]*\[domain/' /etc/sssd/sssd.conf /etc/sssd/conf.d/*.conf; then
 		program sssd 'sssd --interactive --logger=stderr' SSSD_OPTIONS
 	fi
 }
