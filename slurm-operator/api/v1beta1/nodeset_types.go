@@ -39,6 +39,7 @@ type NodeSetList struct {
 }
 
 // NodeSetSpec describes the workers.
+// +kubebuilder:validation:XValidation:rule="!has(self.autoscaling) || !has(self.scalingMode) || self.scalingMode != 'DaemonSet'",message="autoscaling needs scalingMode StatefulSet"
 type NodeSetSpec struct {
 	// ControllerRef names the Controller of the cluster to be part of.
 	// +required
@@ -47,7 +48,7 @@ type NodeSetSpec struct {
 	// +kubebuilder:validation:XValidation:rule="(has(self.__namespace__) ? self.__namespace__ : '') == (has(oldSelf.__namespace__) ? oldSelf.__namespace__ : '')",message="controllerRef.namespace cannot be changed"
 	ControllerRef ObjectReference `json:"controllerRef"`
 
-	// Replicas is the number of workers in StatefulSet mode.
+	// Replicas is the number of workers in StatefulSet mode, unless autoscaling is set.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
@@ -136,8 +137,58 @@ type NodeSetSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	DrainDeadlineSeconds *int32 `json:"drainDeadlineSeconds,omitempty"`
 
+	// Autoscaling has the number of workers follow Slurm's queue, in place of replicas.
+	// +optional
+	Autoscaling *NodeSetAutoscaling `json:"autoscaling,omitempty"`
+
 	// DecodeError says why volumeClaimTemplates is not a list of claims. It is never stored.
 	DecodeError string `json:"-"`
+}
+
+// NodeSetAutoscaling bounds the number of workers that follow the queue.
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",message="minReplicas must not be above maxReplicas"
+type NodeSetAutoscaling struct {
+	// MinReplicas is how many workers stay without any job.
+	// +optional
+	// +kubebuilder:default=0
+	// +kubebuilder:validation:Minimum=0
+	MinReplicas int32 `json:"minReplicas,omitempty"`
+
+	// MaxReplicas is the most workers, and so the largest job that Slurm accepts for them.
+	// +required
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=16384
+	MaxReplicas int32 `json:"maxReplicas"`
+
+	// IdleTimeout is how long a worker stays after its last job, such as 90s or 1h.
+	// +optional
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="idleTimeout must be a duration of at least 1s, in units of s, m and h"
+	IdleTimeout *metav1.Duration `json:"idleTimeout,omitempty"`
+}
+
+// NodeSetAutoscalingStatus reports the autoscaler's decision.
+type NodeSetAutoscalingStatus struct {
+	// Replicas is the number of workers decided on.
+	Replicas int32 `json:"replicas"`
+
+	// Message says why that number last changed, and for which jobs.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// WorkerCPUs is what a worker last offered Slurm, which sizes the set while it has none.
+	// +optional
+	WorkerCPUs int64 `json:"workerCPUs,omitempty"`
+
+	// WorkerMemoryMiB is the same for memory.
+	// +optional
+	WorkerMemoryMiB int64 `json:"workerMemoryMiB,omitempty"`
+
+	// WorkerRevision is the nodeSetHash of that worker. The two figures hold only for it.
+	// +optional
+	WorkerRevision string `json:"workerRevision,omitempty"`
 }
 
 // ScalingModeType says what decides the number of workers.
@@ -274,6 +325,10 @@ type NodeSetStatus struct {
 	// SlurmDrain counts those with the DRAIN flag, which are in another count too.
 	// +optional
 	SlurmDrain int32 `json:"slurmDrain,omitempty"`
+
+	// Autoscaling is present while spec.autoscaling is.
+	// +optional
+	Autoscaling *NodeSetAutoscalingStatus `json:"autoscaling,omitempty"`
 
 	// NodeSetHash is the controller-revision-hash label of the newest revision.
 	NodeSetHash string `json:"nodeSetHash"`

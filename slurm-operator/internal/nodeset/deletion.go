@@ -3,7 +3,6 @@ package nodeset
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,19 +47,19 @@ func (p *pass) awaitJobRecords() error {
 	if !view.Known() {
 		return unknownState(view)
 	}
-	var pending, others []string
+	var pending, others []uint32
 	for _, job := range view.JobsIn(partition) {
-		if id := strconv.Itoa(int(job.ID)); job.Phase == slurm.Pending {
-			pending = append(pending, id)
+		if job.Phase == slurm.Pending {
+			pending = append(pending, job.ID)
 		} else {
-			others = append(others, id)
+			others = append(others, job.ID)
 		}
 	}
 	switch {
 	case len(pending) > 0:
-		return conditions.Waiting(ReasonJobRecords, "Deletion waits for the jobs queued in partition %s: move them with scontrol, or cancel them: %s", partition, conditions.Names(pending, 10))
+		return conditions.Waiting(ReasonJobRecords, "Deletion waits for %s, queued in partition %s: use scontrol to move, or scancel", jobList(pending), partition)
 	case len(others) > 0:
-		return conditions.Waiting(ReasonJobRecords, "Deletion waits until Slurm forgets these jobs of partition %s, MinJobAge after they end: %s", partition, conditions.Names(others, 10))
+		return conditions.Waiting(ReasonJobRecords, "Deletion waits until Slurm forgets %s of partition %s, which takes MinJobAge", jobList(others), partition)
 	}
 	return nil
 }

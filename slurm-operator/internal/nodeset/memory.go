@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/util/flowcontrol"
+
+	"quintet.dev/slurm-operator/api/v1beta1"
 )
 
 const (
@@ -33,6 +35,9 @@ type memory struct {
 	// vetted digests the template that the API server was last asked about.
 	vetted string
 	vetErr error
+
+	// sizing is the autoscaler's last decision, which the cached status may not show yet.
+	sizing *v1beta1.NodeSetAutoscalingStatus
 
 	absentSince map[types.UID]time.Time
 	// failures spaces out the pods of a slot whose pods keep ending, and repeats the same orders to Slurm.

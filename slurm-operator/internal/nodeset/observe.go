@@ -110,6 +110,7 @@ func (p *pass) decide(view *slurm.View, fresh bool) {
 	for name := range p.memory.undeletable {
 		p.snapshot.Undeletable[name] = true
 	}
+	p.autoscale()
 	p.plan = plan.Decide(p.snapshot)
 }
 
@@ -145,7 +146,7 @@ func (p *pass) describePod(object *corev1.Pod, view *slurm.View) *plan.Pod {
 	inputs := object.Annotations[inputsHash]
 	pod := &plan.Pod{
 		Name: object.Name, UID: object.UID, Ordinal: -1,
-		DaemonSet: object.Labels[v1beta1.LabelScalingMode] == string(v1beta1.ScalingModeDaemonSet),
+		DaemonSet: isDaemonPod(object),
 		Host:      hostOf(object), Scheduled: object.Spec.NodeName != "", SlurmName: slurmName(object, view),
 		Current: object.Labels[appsv1.ControllerRevisionHashLabelKey] == p.set.Status.NodeSetHash &&
 			(p.template == nil || inputs == "" || inputs == p.template.Annotations[inputsHash]),
@@ -161,10 +162,8 @@ func (p *pass) describePod(object *corev1.Pod, view *slurm.View) *plan.Pod {
 			pod.Cost = int32(cost)
 		}
 	}
-	for _, condition := range object.Status.Conditions {
-		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && !pod.Ended() {
-			pod.Ready, pod.ReadySince = true, condition.LastTransitionTime.Time
-		}
+	if !pod.Ended() {
+		pod.ReadySince, pod.Ready = readySince(object)
 	}
 	if id := p.slotID(object); pod.Ended() && pod.Current && p.memory.failures.IsInBackOffSinceUpdate(id, time.Now()) {
 		pod.KeepUntil = time.Now().Add(max(time.Second, p.memory.failures.Get(id)/8))
@@ -172,9 +171,22 @@ func (p *pass) describePod(object *corev1.Pod, view *slurm.View) *plan.Pod {
 	return pod
 }
 
+func readySince(pod *corev1.Pod) (since time.Time, ready bool) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+			return condition.LastTransitionTime.Time, true
+		}
+	}
+	return since, false
+}
+
+func isDaemonPod(pod *corev1.Pod) bool {
+	return pod.Labels[v1beta1.LabelScalingMode] == string(v1beta1.ScalingModeDaemonSet)
+}
+
 // slotID is plan.Slot's ID for a pod that exists.
 func (p *pass) slotID(pod *corev1.Pod) string {
-	if pod.Labels[v1beta1.LabelScalingMode] == string(v1beta1.ScalingModeDaemonSet) {
+	if isDaemonPod(pod) {
 		return pod.Spec.Hostname
 	}
 	return strings.TrimPrefix(pod.Name, p.set.Name+"-")

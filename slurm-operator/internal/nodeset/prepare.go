@@ -110,7 +110,7 @@ func withoutName(err error) error {
 // runningImage is the slurmd image of a pod that works, if there is one.
 func (p *pass) runningImage() string {
 	for _, pod := range p.pods {
-		if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+		if _, ready := readySince(pod); ready {
 			return workload.Slurmd.ImageIn(pod.Spec)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"quintet.dev/shared/conditions"
 	"quintet.dev/shared/operator"
 	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/autoscale"
 	"quintet.dev/slurm-operator/internal/nodeset/plan"
 	"quintet.dev/slurm-operator/internal/slurm"
 	"quintet.dev/slurm-operator/internal/store"
@@ -66,6 +67,10 @@ type pass struct {
 	// template is nil if no pod can be made.
 	template *template
 
+	// rivals are the cluster's autoscaled NodeSets, this one included, if it is one.
+	rivals []rival
+	sizing autoscale.Decision
+
 	snapshot plan.Snapshot
 	objects  map[*plan.Pod]*corev1.Pod
 	plan     plan.Plan
@@ -108,6 +113,7 @@ func (p *pass) run(ctx context.Context) error {
 				return err
 			}
 		}
+		p.reportSizing()
 		p.count()
 		outcome.Verdict = p.verdict()
 		p.watchSlurm()
@@ -137,6 +143,7 @@ func (p *pass) converge(ctx context.Context) error {
 			return err
 		}
 	}
+	failures = append(failures, p.readRivals(ctx))
 	p.decide(p.view(), false)
 	if len(p.orphans) > 0 {
 		p.recheckIn(settling)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -89,7 +88,7 @@ func (p *pass) verdict() conditions.Verdict {
 	if len(p.plan.Waiting) > 0 {
 		notes = append(notes, "on cordoned Nodes, eviction waits for "+describeWaits(p.plan.Waiting))
 	}
-	return conditions.Done(store.ReasonRunning, "%s", strings.Join(append(notes, p.topologyNotes()...), "; "))
+	return conditions.Done(store.ReasonRunning, "%s", strings.Join(slices.Concat(notes, p.topologyNotes(), p.sizingNotes()), "; "))
 }
 
 func unknownState(view *slurm.View) error {
@@ -122,18 +121,11 @@ func describeWaits(waits []plan.Wait) string {
 	// The longest waits are the ones to name.
 	for _, wait := range slices.SortedStableFunc(slices.Values(waits), func(a, b plan.Wait) int { return b.Until.Compare(a.Until) }) {
 		latest = cmp.Or(latest, wait.Until)
-		var jobs []string
-		for _, id := range wait.Jobs {
-			jobs = append(jobs, strconv.Itoa(int(id)))
+		entry := wait.Pod.Name
+		if len(wait.Jobs) > 0 {
+			entry += " (" + jobList(wait.Jobs) + ")"
 		}
-		switch entry := wait.Pod.Name; len(jobs) {
-		case 0:
-			entries = append(entries, entry)
-		case 1:
-			entries = append(entries, entry+" (job "+jobs[0]+")")
-		default:
-			entries = append(entries, entry+" (jobs "+conditions.Names(jobs, 4)+")")
-		}
+		entries = append(entries, entry)
 	}
 	switch text := conditions.Names(entries, 4); {
 	case latest.IsZero():
@@ -184,7 +176,7 @@ func (p *pass) awaitSlurm() error {
 	switch {
 	case p.set.DeletionTimestamp != nil:
 		return cmp.Or[error](p.awaitJobRecords(), conditions.Waiting(ReasonReplacing, "Deletion waits until the workers' records are gone from Slurm"))
-	case len(p.pods) == 0:
+	case len(p.pods) == 0 && p.set.Spec.Autoscaling == nil:
 		return nil
 	case !view.Known():
 		return unknownState(view)

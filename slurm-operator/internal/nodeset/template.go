@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -147,27 +146,16 @@ func addSSH(pod *workload.Pod, set *v1beta1.NodeSet, sssdConfHash string) {
 	pod.Annotations[workload.SssdConfHash] = sssdConfHash
 }
 
-// describeNode tells slurmd what to register as. It comes after the merge, which settles the container's limits.
+// describeNode tells slurmd what to register as.
 func (t *template) describeNode(set *v1beta1.NodeSet, cluster member.Cluster) error {
 	main := &t.Spec.Containers[0]
-	limits := corev1.ResourceList{}
-	for _, source := range []*corev1.ResourceRequirements{t.Spec.Resources, &main.Resources} {
-		if source == nil {
-			continue
-		}
-		for name, limit := range source.Limits {
-			limits[name] = limit
-			if strings.HasSuffix(string(name), "/gpu") {
-				t.gpus += limit.Value()
-			}
-		}
-	}
-	parameters, err := slurmconf.NodeParameters(member.SlurmName(set), t.gpus, set.Spec.ExtraConf)
+	worker, err := member.WorkerOf(set)
 	if err != nil {
-		return conditions.Stall(conditions.ReasonInvalidSpec, "spec.extraConf: %v", err)
+		return err
 	}
-	args := []string{"-Z", "--conf-server", cluster.ConfServer(), "--conf", "'" + parameters + "'"}
-	cpus, memory := strconv.FormatInt(limits.Cpu().Value(), 10), strconv.FormatInt(limits.Memory().Value()>>20, 10)
+	t.gpus = worker.GPUs
+	args := []string{"-Z", "--conf-server", cluster.ConfServer(), "--conf", "'" + worker.Parameters + "'"}
+	cpus, memory := strconv.FormatInt(worker.CPUs, 10), strconv.FormatInt(worker.MemoryMiB, 10)
 	env := []corev1.EnvVar{
 		{Name: "POD_CPUS", Value: cpus}, {Name: "POD_MEMORY", Value: memory},
 		fromField("POD_TOPOLOGY", "metadata.annotations['"+v1beta1.AnnotationTopology+"']"),
@@ -181,7 +169,7 @@ func (t *template) describeNode(set *v1beta1.NodeSet, cluster member.Cluster) er
 		return slices.ContainsFunc(main.Env, func(theirs corev1.EnvVar) bool { return theirs.Name == ours.Name })
 	})
 	main.Args, main.Env = append(args, main.Args...), append(env, main.Env...)
-	t.Annotations[shapeHash] = workload.Hash(parameters, cpus, memory)[:12]
+	t.Annotations[shapeHash] = workload.Hash(worker.Parameters, cpus, memory)[:12]
 	return nil
 }
 

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/autoscale"
 	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/slurm"
 	"quintet.dev/slurm-operator/internal/store"
@@ -133,6 +134,7 @@ func (p *pass) watchSlurm() {
 	}
 	// The closures outlive the pass, and must not keep its pods in memory.
 	key, set, waker := client.ObjectKeyFromObject(p.set), p.snapshot.Set, &p.waker
+	autoscaled := len(p.rivals) > 0
 	names := make(map[string]bool, len(p.snapshot.Pods))
 	for _, pod := range p.snapshot.Pods {
 		names[pod.SlurmName] = true
@@ -146,10 +148,11 @@ func (p *pass) watchSlurm() {
 		return false
 	}
 	p.cluster.Watch(watcherID(key), slurm.Interest{
-		Seen: p.snapshot.Slurm, Urgent: p.urgent, Jobs: set.Deleting || len(p.plan.Waiting) > 0,
+		Seen: p.snapshot.Slurm, Urgent: p.urgent, Queue: autoscaled, Jobs: set.Deleting || len(p.plan.Waiting) > 0,
 		Wake: func() { waker.Wake(key) },
 		Differs: func(seen, next *slurm.View) bool {
 			return changedIn(seen, next) || changedIn(next, seen) || seen.SetsTopology != next.SetsTopology ||
+				(autoscaled && !autoscale.SameInput(seen, next)) ||
 				(set.Deleting && len(seen.JobsIn(set.Feature)) != len(next.JobsIn(set.Feature)))
 		},
 	})

@@ -204,6 +204,19 @@ func (c *Client) readJobs(ctx context.Context) (jobs []Job, err error) {
 	return jobs, err
 }
 
+func (c *Client) readPartitions(ctx context.Context) (map[string][]string, error) {
+	partitions := map[string][]string{}
+	_, err := c.call(ctx, http.MethodGet, "partitions/", nil, list{"partitions", maxPartitions, func(decoder *json.Decoder) error {
+		var wire wirePartition
+		err := decoder.Decode(&wire)
+		if err == nil {
+			partitions[wire.Name], err = ExpandHostlist(wire.Nodes.Configured)
+		}
+		return err
+	}})
+	return partitions, err
+}
+
 // nodeUpdate is the body of POST nodes/, which applies to all that it names.
 type nodeUpdate struct {
 	Names    []string `json:"name"`

@@ -34,7 +34,9 @@ type Interest struct {
 	Urgent  bool
 	// Jobs asks for the job list with every read.
 	Jobs bool
-	Wake func()
+	// Queue asks for Jobs, for a quicker pace at rest, and for the partitions whenever a job waits for nodes.
+	Queue bool
+	Wake  func()
 }
 
 // Cluster polls one Slurm cluster for all who watch it.
@@ -86,7 +88,7 @@ func (c *Cluster) read(ctx context.Context, withJobs bool) *View {
 		return &View{Err: ctx.Err()}
 	}
 	c.mu.Lock()
-	client, last, jobsAt, connected := c.client, c.view, c.jobsAt, c.stop != nil
+	client, last, jobsAt, connected, wanted := c.client, c.view, c.jobsAt, c.stop != nil, c.wanted()
 	c.mu.Unlock()
 	// Callers who queued behind one read share the next, and none waits for two failures.
 	if !connected || (last.At.After(asked) && jobsAt.After(asked)) || (!last.Known() && withJobs && time.Since(asked) > time.Second) {
@@ -95,9 +97,12 @@ func (c *Cluster) read(ctx context.Context, withJobs bool) *View {
 
 	view := &View{At: time.Now(), Jobs: last.Jobs}
 	err := client.readNodes(ctx, view)
-	if err == nil && (withJobs || !last.Known() || view.At.Sub(jobsAt) > jobsMaxAge || !sameLoad(last, view)) {
+	if err == nil && (withJobs || !last.Known() || view.At.Sub(jobsAt) > jobsMaxAge || !SameLoad(last, view)) {
 		jobsAt = view.At
 		view.Jobs, err = client.readJobs(ctx)
+	}
+	if err == nil && wanted.Queue && slices.ContainsFunc(view.Jobs, func(job Job) bool { return job.Demand != nil }) {
+		view.Partitions, err = client.readPartitions(ctx)
 	}
 	if err != nil {
 		view = &View{At: view.At, Err: err}
@@ -109,7 +114,8 @@ func (c *Cluster) read(ctx context.Context, withJobs bool) *View {
 	return view
 }
 
-func sameLoad(a, b *View) bool {
+// SameLoad reports whether two views have the same nodes, each as busy as in the other.
+func SameLoad(a, b *View) bool {
 	return maps.EqualFunc(a.Nodes, b.Nodes, func(x, y *Node) bool {
 		return x.State == y.State && x.UsedCPUs == y.UsedCPUs && (x.Busy() || x.LastBusy.Equal(y.LastBusy))
 	})
@@ -158,7 +164,7 @@ func (c *Cluster) Watch(id string, interest Interest) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.interests[id] = interest.catchUp(c.view)
-	if interest.Urgent {
+	if interest.Urgent || interest.Queue {
 		select {
 		case c.hurry <- struct{}{}:
 		default:
@@ -170,17 +176,24 @@ func (c *Cluster) Watch(id string, interest Interest) {
 func (c *Cluster) due(lastRead time.Time) (wait time.Duration, withJobs bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	urgent := !c.view.Known()
-	for _, interest := range c.interests {
-		urgent, withJobs = urgent || interest.Urgent, withJobs || interest.Jobs
+	wanted, pace := c.wanted(), c.pace.AtRest
+	if wanted.Urgent || !c.view.Known() {
+		pace = c.pace.Urgent
+	} else if wanted.Queue {
+		pace = min(pace, 2*c.pace.Urgent)
 	}
 	if c.view.At.After(lastRead) {
 		lastRead = c.view.At
 	}
-	if urgent {
-		return time.Until(lastRead.Add(c.pace.Urgent)), withJobs
+	return time.Until(lastRead.Add(pace)), wanted.Jobs || wanted.Queue
+}
+
+// wanted sums up what the watchers ask for. The caller holds mu.
+func (c *Cluster) wanted() (all Interest) {
+	for _, interest := range c.interests {
+		all.Urgent, all.Jobs, all.Queue = all.Urgent || interest.Urgent, all.Jobs || interest.Jobs, all.Queue || interest.Queue
 	}
-	return time.Until(lastRead.Add(c.pace.AtRest)), withJobs
+	return all
 }
 
 func (c *Cluster) poll(ctx context.Context) {

@@ -54,3 +54,20 @@ func FuzzRepliesAreReadWholeOrRefused(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyJobsThatWaitForNodesHaveADemand(t *testing.T) {
+	demandOf := func(fields string) *Demand {
+		var wire wireJob
+		require.NoError(t, json.Unmarshal([]byte(`{"job_state":["PENDING"],"state_reason":"ReqNodeNotAvail","eligible_time":{"set":true,"number":5},`+fields+`}`), &wire))
+		job, err := wire.job()
+		require.NoError(t, err)
+		return job.Demand
+	}
+	for _, fields := range []string{`"hold":true`, `"dependency":"afterok:1(unfulfilled)"`, `"state_reason":"QOSMaxJobsPerUserLimit"`, `"eligible_time":0`, `"required_nodes":"a"`} {
+		assert.Nil(t, demandOf(fields), fields)
+	}
+	demand := demandOf(`"array_task_string":"1-9:2,20,30-31%3","tasks":3,"tres_per_task":"cpu=2,gres/gpu=2","shared":["none"]`)
+	assert.EqualValues(t, 8, demand.Copies)
+	assert.Equal(t, []GRES{{"gpu": 6}, {"gpu": 2}}, []GRES{demand.GRES, demand.GRESPerNode})
+	assert.True(t, demand.Exclusive)
+}

@@ -149,6 +149,8 @@ type View struct {
 
 	Nodes map[string]*Node
 	Jobs  []Job
+	// Partitions holds each partition's nodes, FUTURE ones too. It is read only for an Interest in the Queue.
+	Partitions map[string][]string
 }
 
 // Known reports whether the view says anything about the cluster.
@@ -173,6 +175,10 @@ type Job struct {
 	Nodes      []string
 	// Deadline is set for a running job.
 	Deadline time.Time
+	// ArrayID is the id of the job's array, or zero.
+	ArrayID uint32
+	// Demand is set for a pending job that waits for nothing but nodes.
+	Demand *Demand
 }
 
 // Phase is how far a job has come.

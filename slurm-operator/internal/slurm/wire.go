@@ -13,8 +13,9 @@ import (
 
 // Limits on a reply. Lists are decoded item by item, so memory grows with what is kept of them.
 const (
-	maxItemBytes = 4 << 20
-	maxJobs      = 1_000_000
+	maxItemBytes  = 4 << 20
+	maxJobs       = 1_000_000
+	maxPartitions = 1000
 )
 
 // number is Slurm's {set, infinite, number}. Some fields are bare numbers in some versions.
@@ -71,13 +72,15 @@ type wireJob struct {
 	Nodes     string   `json:"nodes"`
 	StartTime number   `json:"start_time"`
 	TimeLimit number   `json:"time_limit"`
+	ArrayID   number   `json:"array_job_id"`
+	wireDemand
 }
 
 func (w wireJob) job() (job Job, err error) {
-	job = Job{ID: w.ID, Phase: Finished, Partitions: strings.Split(w.Partition, ",")}
+	job = Job{ID: w.ID, Phase: Finished, ArrayID: uint32(w.ArrayID.Number), Partitions: strings.Split(w.Partition, ",")}
 	switch {
 	case slices.Contains(w.State, "PENDING"):
-		job.Phase = Pending
+		job.Phase, job.Demand = Pending, w.demand()
 	case slices.Contains(w.State, "COMPLETING"):
 		// Each node reports on its own whether it is done with the job.
 		job.Phase = Holding
@@ -89,6 +92,13 @@ func (w wireJob) job() (job Job, err error) {
 		job.Nodes, err = ExpandHostlist(w.Nodes)
 	}
 	return job, err
+}
+
+type wirePartition struct {
+	Name  string `json:"name"`
+	Nodes struct {
+		Configured string `json:"configured"`
+	} `json:"nodes"`
 }
 
 // envelope is what every reply has beside its list.

@@ -70,6 +70,8 @@ type NodeSet struct {
 	Config    string
 	// Closed keeps the partition for the jobs that it has, but refuses new ones.
 	Closed bool
+	// Future is set for a set that autoscales.
+	Future *Future
 }
 
 var (
@@ -120,7 +122,7 @@ func (c Cluster) SlurmConf() string {
 	settings := append(c.clientSettings(), []setting{
 		{"SlurmdUser", "root"}, {"SlurmdPort", strconv.Itoa(SlurmdPort)},
 		{"StateSaveLocation", StateDir(c.Name)}, {"SlurmdSpoolDir", "/var/spool/slurmd"},
-		{"GresTypes", "gpu"}, {"ReturnToService", "2"}, {"MaxNodeCount", strconv.Itoa(c.MaxNodeCount)},
+		{"GresTypes", "gpu"}, {"ReturnToService", "2"}, {"MaxNodeCount", strconv.Itoa(c.nodeRoom())},
 		{"SlurmctldLogFile", SlurmctldLog}, {"SlurmSchedLogFile", SlurmctldLog}, {"SlurmdLogFile", SlurmdLog},
 		{"LogTimeFormat", logTimeFormat},
 		{"CommunicationParameters", "block_null_hash"}, {"SelectTypeParameters", "CR_Core_Memory"},
@@ -167,6 +169,9 @@ func (c Cluster) scriptLines() []string {
 func (c Cluster) nodeSetLines() []string {
 	var lines []string
 	for _, set := range c.NodeSets {
+		if set.Future != nil {
+			lines = append(lines, set.Future.line(set.Name))
+		}
 		lines = append(lines, fmt.Sprintf("NodeSet=%[1]s Feature=%[1]s", set.Name))
 		if !set.Partition {
 			continue

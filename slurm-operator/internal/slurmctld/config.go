@@ -150,7 +150,7 @@ func (p *pass) slurmNodeSets(ctx context.Context, present []slurmconf.NodeSet) [
 			refused[name] = true
 			continue
 		}
-		sets[name] = slurmconf.NodeSet{Name: name, Partition: set.Spec.Partition.Enabled, Config: set.Spec.Partition.Config, Closed: set.DeletionTimestamp != nil}
+		sets[name] = slurmconf.NodeSet{Name: name, Partition: set.Spec.Partition.Enabled, Config: set.Spec.Partition.Config, Closed: set.DeletionTimestamp != nil, Future: member.Future(set)}
 	}
 	for _, old := range present {
 		wanted, stays := sets[old.Name]

@@ -147,7 +147,7 @@ func (d *decision) offer(vacant []Slot, slot Slot, names map[string]string) []Sl
 // removalOrder sorts first the pods that are cheapest to lose.
 func (d *decision) removalOrder(a, b *Pod) int {
 	if order := cmp.Or(
-		falseFirst(!a.Ended(), !b.Ended()), falseFirst(a.Scheduled, b.Scheduled),
+		falseFirst(!a.Ended(), !b.Ended()), falseFirst(!a.Spare, !b.Spare), falseFirst(a.Scheduled, b.Scheduled),
 		cmp.Compare(phaseRank(a.Phase), phaseRank(b.Phase)), falseFirst(a.Ready, b.Ready), cmp.Compare(a.Cost, b.Cost),
 	); order != 0 {
 		return order

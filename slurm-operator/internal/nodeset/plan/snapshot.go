@@ -110,6 +110,8 @@ type Pod struct {
 	KeepUntil   time.Time
 	Terminating bool
 
+	// Spare says that the autoscaler has chosen it to go first.
+	Spare bool
 	Cost  int32
 	Force bool
 	Marks Marks

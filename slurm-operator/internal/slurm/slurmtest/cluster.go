@@ -19,6 +19,7 @@ type Node struct {
 	GRES                      string
 	// Registration is what slurmd said when the record was made, which later registrations leave alone.
 	Registration string
+	LastBusy     time.Time
 }
 
 // Job is the record of a job.
@@ -30,6 +31,9 @@ type Job struct {
 	Start     time.Time
 	// Limit is zero for none.
 	Limit time.Duration
+	// NodeCount and Held describe a pending job, which asks for whole nodes.
+	NodeCount int
+	Held      bool
 }
 
 // Outage is a way for slurmrestd to fail.
@@ -52,6 +56,8 @@ type Cluster struct {
 	Key []byte
 	// Version is the one API version that it serves, and Release is Slurm's.
 	Version, Release string
+	// Partitions holds host lists by name. Every node that registers is in all of them.
+	Partitions map[string]string
 
 	mu     sync.Mutex
 	nodes  map[string]*Node
@@ -164,6 +170,11 @@ func (c *Cluster) SetJobState(id uint32, state string) (before string) {
 	for _, job := range c.jobs {
 		if job.ID == id {
 			before, job.State = job.State, state
+			for _, name := range job.Nodes {
+				if node := c.nodes[name]; node != nil {
+					node.LastBusy = time.Now()
+				}
+			}
 		}
 	}
 	return before

@@ -37,6 +37,8 @@ type wireNode struct {
 	CPUs       int      `json:"effective_cpus"`
 	AllocCPUs  int      `json:"alloc_cpus"`
 	RealMemory int      `json:"real_memory"`
+	Partitions []string `json:"partitions,omitempty"`
+	LastBusy   number   `json:"last_busy"`
 }
 
 type wireJob struct {
@@ -46,6 +48,18 @@ type wireJob struct {
 	Nodes     string   `json:"nodes"`
 	StartTime number   `json:"start_time"`
 	TimeLimit number   `json:"time_limit"`
+	NodeCount number   `json:"node_count"`
+	Eligible  number   `json:"eligible_time"`
+	Hold      bool     `json:"hold"`
+	Reason    string   `json:"state_reason"`
+	Shared    []string `json:"shared"`
+}
+
+type wirePartition struct {
+	Name  string `json:"name"`
+	Nodes struct {
+		Configured string `json:"configured"`
+	} `json:"nodes"`
 }
 
 type wireError struct {
@@ -53,9 +67,10 @@ type wireError struct {
 }
 
 type reply struct {
-	Nodes []wireNode `json:"nodes"`
-	Jobs  []wireJob  `json:"jobs"`
-	Meta  struct {
+	Nodes      []wireNode      `json:"nodes"`
+	Jobs       []wireJob       `json:"jobs"`
+	Partitions []wirePartition `json:"partitions"`
+	Meta       struct {
 		Slurm struct {
 			Release string `json:"release"`
 		} `json:"slurm"`
@@ -69,7 +84,7 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	outage := c.outage
 	c.calls = append(c.calls, r.Method+" "+path)
 	c.mu.Unlock()
-	answer := reply{Nodes: []wireNode{}, Jobs: []wireJob{}}
+	answer := reply{Nodes: []wireNode{}, Jobs: []wireJob{}, Partitions: []wirePartition{}}
 	answer.Meta.Slurm.Release = c.Release
 
 	claims, err := slurm.ParseToken(c.Key, r.Header.Get("X-SLURM-USER-TOKEN"))
@@ -108,9 +123,16 @@ func (c *Cluster) answer(r *http.Request, path string, answer *reply) error {
 		for _, job := range c.jobs {
 			answer.Jobs = append(answer.Jobs, wireJob{
 				ID: job.ID, State: []string{job.State}, Partition: job.Partition, Nodes: strings.Join(job.Nodes, ","),
+				NodeCount: number{Set: true, Number: int64(job.NodeCount)}, Eligible: number{Set: true, Number: 1}, Hold: job.Held, Reason: "Resources", Shared: []string{"none"},
 				StartTime: number{Set: true, Number: job.Start.Unix()},
 				TimeLimit: number{Set: job.Limit > 0, Infinite: job.Limit == 0, Number: int64(job.Limit.Minutes())},
 			})
+		}
+	case call == "GET partitions/":
+		for name, nodes := range c.Partitions {
+			partition := wirePartition{Name: name}
+			partition.Nodes.Configured = nodes
+			answer.Partitions = append(answer.Partitions, partition)
 		}
 	case call == "POST nodes/":
 		return c.update(r)
@@ -129,6 +151,7 @@ func (c *Cluster) listNodes() []wireNode {
 		wire := wireNode{
 			Name: name, State: []string{"IDLE", "DYNAMIC_NORM"}, Reason: node.Reason, Comment: node.Comment, Topology: node.Topology,
 			Features: node.Features, GRES: node.GRES, CPUs: CPUs, RealMemory: MemoryMiB,
+			Partitions: slices.Sorted(maps.Keys(c.Partitions)), LastBusy: number{Set: true, Number: max(0, node.LastBusy.Unix())},
 		}
 		if node.Down {
 			wire.State[0] = "DOWN"

@@ -78,6 +78,41 @@ spec:
           spec:
             description: NodeSetSpec describes the workers.
             properties:
+              autoscaling:
+                description: Autoscaling has the number of workers follow Slurm's
+                  queue, in place of replicas.
+                properties:
+                  idleTimeout:
+                    default: 5m
+                    description: IdleTimeout is how long a worker stays after its
+                      last job, such as 90s or 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: idleTimeout must be a duration of at least 1s, in units
+                        of s, m and h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1s')
+                  maxReplicas:
+                    description: MaxReplicas is the most workers, and so the largest
+                      job that Slurm accepts for them.
+                    format: int32
+                    maximum: 16384
+                    minimum: 1
+                    type: integer
+                  minReplicas:
+                    default: 0
+                    description: MinReplicas is how many workers stay without any
+                      job.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - maxReplicas
+                type: object
+                x-kubernetes-validations:
+                - message: minReplicas must not be above maxReplicas
+                  rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
               controllerRef:
                 description: ControllerRef names the Controller of the cluster to
                   be part of.
@@ -171,7 +206,8 @@ spec:
                 type: object
               replicas:
                 default: 1
-                description: Replicas is the number of workers in StatefulSet mode.
+                description: Replicas is the number of workers in StatefulSet mode,
+                  unless autoscaling is set.
                 format: int32
                 maximum: 65536
                 minimum: 0
@@ -314,9 +350,40 @@ spec:
             required:
             - controllerRef
             type: object
+            x-kubernetes-validations:
+            - message: autoscaling needs scalingMode StatefulSet
+              rule: '!has(self.autoscaling) || !has(self.scalingMode) || self.scalingMode
+                != ''DaemonSet'''
           status:
             description: NodeSetStatus reports on the workers.
             properties:
+              autoscaling:
+                description: Autoscaling is present while spec.autoscaling is.
+                properties:
+                  message:
+                    description: Message says why that number last changed, and for
+                      which jobs.
+                    type: string
+                  replicas:
+                    description: Replicas is the number of workers decided on.
+                    format: int32
+                    type: integer
+                  workerCPUs:
+                    description: WorkerCPUs is what a worker last offered Slurm, which
+                      sizes the set while it has none.
+                    format: int64
+                    type: integer
+                  workerMemoryMiB:
+                    description: WorkerMemoryMiB is the same for memory.
+                    format: int64
+                    type: integer
+                  workerRevision:
+                    description: WorkerRevision is the nodeSetHash of that worker.
+                      The two figures hold only for it.
+                    type: string
+                required:
+                - replicas
+                type: object
               availableReplicas:
                 description: AvailableReplicas counts those that have been ready for
                   minReadySeconds.
