@@ -1,4 +1,4 @@
-package slurmctld_test
+package app_test
 
 import (
 	"fmt"
@@ -9,43 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"quintet.dev/shared/await"
 	"quintet.dev/shared/conditions"
-	"quintet.dev/shared/testenv"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/apptest"
 	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
 	"quintet.dev/slurm-operator/internal/slurmctld"
 	"quintet.dev/slurm-operator/internal/store"
 )
-
-var env *testenv.Env
-
-func TestMain(m *testing.M) { testenv.Main(m, &env, apptest.EnvConfig()) }
-
-func start(t *testing.T) *apptest.World {
-	t.Parallel()
-	return apptest.New(t, env).Start()
-}
-
-func slurmctldOf(w *apptest.World) *appsv1.StatefulSet {
-	return &appsv1.StatefulSet{ObjectMeta: w.Meta("slurm-controller")}
-}
-
-// awaitConfig waits until slurm.conf has a line, or no longer has it.
-func awaitConfig(w *apptest.World, line string, present bool) *corev1.ConfigMap {
-	w.T.Helper()
-	config := &corev1.ConfigMap{ObjectMeta: w.Meta("slurm-config")}
-	await.Object(w.T, w.Client, config, func() error {
-		if strings.Contains(config.Data["slurm.conf"], line+"\n") != present {
-			return fmt.Errorf("looking for %q in:\n%s", line, config.Data["slurm.conf"])
-		}
-		return nil
-	})
-	return config
-}
 
 func TestAControllerRunsSlurmctldWithItsStateOnAClaim(t *testing.T) {
 	w := start(t)
@@ -96,19 +68,6 @@ func TestAMissingKeyIsReportedAndANewOneRestartsSlurmctld(t *testing.T) {
 	w.RollOut(set)
 	await.Edit(t, w.Client, secret, func() { secret.Data["slurm.key"] = []byte("two") })
 	await.Object(t, w.Client, set, func() error { return await.Equal(2, set.Generation) })
-	w.Operator.RequireSettled(t, controller)
-}
-
-func TestAMissingServiceMonitorCRDBlocksNothingElse(t *testing.T) {
-	w := start(t)
-	controller := w.Controller(func(spec *v1beta1.ControllerSpec) {
-		spec.Metrics = v1beta1.Metrics{Enabled: true, ServiceMonitor: v1beta1.ServiceMonitor{Enabled: true}}
-	})
-	w.RollOut(slurmctldOf(w))
-	await.Edit(t, w.Client, controller, func() { controller.Spec.ExtraConf = "MinJobAge=10" })
-	awaitConfig(w, "MinJobAge=10", true)
-	await.Ready(t, w.Client, controller)
-	assert.Equal(t, slurmctld.ReasonMonitorFailed, meta.FindStatusCondition(controller.Status.Conditions, slurmctld.ConditionMetrics).Reason)
 	w.Operator.RequireSettled(t, controller)
 }
 
