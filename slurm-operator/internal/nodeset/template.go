@@ -100,7 +100,7 @@ func buildTemplate(set *v1beta1.NodeSet, in outsideInputs) (*template, error) {
 
 	// An image of our choosing rolls the pods only when it follows one that the user gave slurmctld.
 	followed := workload.Sibling(in.cluster.Controller.Spec.Slurmctld.Image, workload.Slurmd)
-	if followed != in.image {
+	if followed != in.image || set.Spec.Slurmd.Image != "" {
 		followed = ""
 	}
 	t.Annotations[inputsHash] = workload.Hash(in.cluster.SlurmKeyHash, in.cluster.ConfServer(), in.sssdConfHash, followed)
