@@ -14,6 +14,7 @@ import (
 	"quintet.dev/slurm-operator/internal/accounting"
 	"quintet.dev/slurm-operator/internal/apptest"
 	"quintet.dev/slurm-operator/internal/member"
+	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
 	"quintet.dev/slurm-operator/internal/store"
 )
 
@@ -58,6 +59,16 @@ func TestAnAccountingRunsSlurmdbdAndRestartsItForANewPassword(t *testing.T) {
 	awaitGeneration(w, set, 2)
 	w.Operator.RequireSettled(t, db, controller)
 	w.Operator.RequireSecretsKept(t, w.Namespace, []string{"marker-"}, db, set)
+}
+
+func TestANewClusterSaysThatItWaitsForSlurmdbd(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, env)
+	w.Slurm.Fail(slurmtest.BadGateway)
+	newAccounting(w)
+	controller := w.Controller(withAccounting)
+	assert.Contains(t, await.Reason(t, w.Start().Client, controller, store.ReasonStarting), "Accounting db")
+	w.Operator.RequireSettled(t, controller)
 }
 
 func TestAnExternalAccountingOnlyGivesItsAddress(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,6 +21,7 @@ import (
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/slurmconf"
+	"quintet.dev/slurm-operator/internal/store"
 	"quintet.dev/slurm-operator/internal/workload"
 )
 
@@ -76,7 +78,19 @@ func (p *pass) ensureStatefulSet(ctx context.Context, config *corev1.ConfigMap) 
 	if err := p.Store.Ensure(ctx, controller, desired); err != nil {
 		return err
 	}
-	return errors.Join(claimErr, p.hastenRefresh(ctx, config), p.Store.AwaitPods(ctx, desired))
+	return errors.Join(claimErr, p.hastenRefresh(ctx, config), p.awaitPod(ctx, desired))
+}
+
+// awaitPod blames an Accounting that is not Ready for a new cluster's slurmctld, which cannot start without it.
+func (p *pass) awaitPod(ctx context.Context, set *appsv1.StatefulSet) error {
+	err := p.Store.AwaitPods(ctx, set)
+	if err == nil || p.controller.Status.Version != "" {
+		return err
+	}
+	if accounting, _ := member.Accounting(ctx, p.Store, p.controller); accounting != nil && !meta.IsStatusConditionTrue(accounting.Status.Conditions, conditions.Ready) {
+		return conditions.Waiting(store.ReasonStarting, "A new cluster's slurmctld needs slurmdbd, and Accounting %s is not Ready: see its status", accounting.Name)
+	}
+	return err
 }
 
 func statefulSet(controller *v1beta1.Controller, image string, hashes map[string]string, directory workload.Directory) (*appsv1.StatefulSet, error) {
