@@ -39,6 +39,9 @@ func (d Directory) AddSidecar(pod *Pod) {
 			PeriodSeconds: 10, TimeoutSeconds: 10,
 		},
 	})
-	pod.Spec.Volumes = append(pod.Spec.Volumes, MemoryVolume(sockets.Name), Projected(config.Name, 0o600, SecretFile(*d.SssdConf, slurmconf.SssdFile)))
+	file := SecretFile(*d.SssdConf, slurmconf.SssdFile)
+	// An uninstall deletes the Secret first, and the daemon must still be able to restart while workers drain.
+	file.Secret.Optional = new(true)
+	pod.Spec.Volumes = append(pod.Spec.Volumes, MemoryVolume(sockets.Name), Projected(config.Name, 0o600, file))
 	pod.Annotations[SssdConfHash] = d.Hash
 }

@@ -19,3 +19,9 @@ groups:
         labels: {severity: info}
         annotations:
           summary: NodeSet {{ $labels.namespace }}/{{ $labels.nodeset }} has been waiting for jobs for a day. Its status names them.
+      - alert: SlurmTokenExpired
+        expr: quintet_slurm_token_expiry_timestamp_seconds < time()
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The JWT of Token {{ $labels.namespace }}/{{ $labels.token }} has expired. Its status says why it was not replaced.

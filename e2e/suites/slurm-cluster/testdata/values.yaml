@@ -1,5 +1,6 @@
 configFiles:
-  gres.conf: Name=gpu File=/dev/nvidia[0-3]
+  # DaemonSet-mode workers have their Nodes' names.
+  gres.conf: NodeName=quintet-worker,quintet-worker[2-3] Name=gpu File=/dev/nvidia[0-3]
 scripts:
   prolog:
     mark.sh: |
