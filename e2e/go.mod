@@ -11,6 +11,7 @@ require (
 	k8s.io/client-go v0.37.2
 	quintet.dev/shared v0.0.0
 	quintet.dev/slurm-operator v0.0.0-00010101000000-000000000000
+	quintet.dev/yunikorn-crds v0.0.0-00010101000000-000000000000
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/kind v0.33.0
 	sigs.k8s.io/yaml v1.6.0
@@ -80,3 +81,5 @@ replace (
 	quintet.dev/shared => ../shared
 	quintet.dev/slurm-operator => ../slurm-operator
 )
+
+replace quintet.dev/yunikorn-crds => ../yunikorn-crds
