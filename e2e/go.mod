@@ -9,9 +9,9 @@ require (
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
 	k8s.io/client-go v0.37.2
+	quintet.dev/cluster-scheduler v0.0.0-00010101000000-000000000000
 	quintet.dev/shared v0.0.0
 	quintet.dev/slurm-operator v0.0.0-00010101000000-000000000000
-	quintet.dev/yunikorn-crds v0.0.0-00010101000000-000000000000
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/kind v0.33.0
 	sigs.k8s.io/yaml v1.6.0
@@ -83,3 +83,5 @@ replace (
 )
 
 replace quintet.dev/yunikorn-crds => ../yunikorn-crds
+
+replace quintet.dev/cluster-scheduler => ../cluster-scheduler
