@@ -53,7 +53,7 @@ func TestWorkersFollowTheQueue(t *testing.T) {
 			require.NoError(t, suite.Client.List(ctx, &pods, workers...))
 			return await.Equal(0, len(pods.Items))
 		})
-		require.NoError(t, cluster.AwaitNodes(ctx, "%D", "0"))
+		require.NoError(t, cluster.AwaitNodes(ctx, "%N", ""))
 	}
 	require.NoError(t, cluster.AwaitReady(ctx, set.Name))
 	require.NoError(t, cluster.AwaitOutput(ctx, "burst", "sinfo", "--noheader", "--partition=burst", "--format=%R"))

@@ -178,6 +178,10 @@ type NodeSetAutoscalingStatus struct {
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// Frozen is true while the NodeSet can make no pods, so that others of its partitions grow instead.
+	// +optional
+	Frozen bool `json:"frozen,omitempty"`
+
 	// WorkerCPUs is what a worker last offered Slurm, which sizes the set while it has none.
 	// +optional
 	WorkerCPUs int64 `json:"workerCPUs,omitempty"`

@@ -7,13 +7,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
 	"quintet.dev/slurm-operator/internal/workload"
 )
@@ -35,29 +39,65 @@ type Kubelet struct {
 	// slurmNames holds the pods that run slurmd.
 	slurmNames   map[string]string
 	started      map[types.UID]bool
+	shownIdle    map[string]bool
 	allowKilling bool
 	stuck        bool
 }
 
+// kubelets is how many pods are worked on at once.
+const kubelets = 8
+
 func startKubelet(w *World) *Kubelet {
-	k := &Kubelet{world: w, slurmNames: map[string]string{}, started: map[types.UID]bool{}}
-	ctx := w.T.Context()
-	events, err := w.Client.Watch(ctx, &corev1.PodList{}, client.InNamespace(w.Namespace), client.MatchingLabels{workload.LabelName: workload.Slurmd.Name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	if !assert.NoError(w.T, err) {
-		w.T.FailNow()
+	k := &Kubelet{world: w, slurmNames: map[string]string{}, started: map[types.UID]bool{}, shownIdle: map[string]bool{}}
+	ctx, queue := w.T.Context(), workqueue.NewTyped[string]()
+	clientset, err := kubernetes.NewForConfig(w.Env.Config)
+	require.NoError(w.T, err)
+	informer := coreinformers.NewFilteredPodInformer(clientset, w.Namespace, 0, nil, func(options *metav1.ListOptions) {
+		options.LabelSelector = workload.LabelName + "=" + workload.Slurmd.Name
+	})
+	enqueue := func(obj any) {
+		key, _ := cache.DeletionHandlingMetaNamespaceKeyFunc(obj) // A pod always has one.
+		queue.Add(key)
 	}
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, obj any) { enqueue(obj) }, DeleteFunc: enqueue})
+	require.NoError(w.T, err)
+
 	var running sync.WaitGroup
 	w.T.Cleanup(running.Wait)
 	running.Go(func() {
-		for event := range events.ResultChan() {
-			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type != watch.Deleted {
-				// A failure means that the pod has changed again, and so brings another event.
-				_ = k.sync(ctx, pod)
-			}
-		}
+		informer.RunWithContext(ctx)
+		queue.ShutDown()
 	})
+	for range kubelets {
+		running.Go(func() {
+			for key, stop := queue.Get(); !stop; key, stop = queue.Get() {
+				cached, _, _ := informer.GetStore().GetByKey(key)
+				pod, exists := cached.(*corev1.Pod)
+				if k.noteIdle(key, pod); exists {
+					// A failure means that the pod has changed again, and so brings another event.
+					_ = k.sync(ctx, pod.DeepCopy())
+				}
+				queue.Done(key)
+			}
+		})
+	}
 	return k
+}
+
+func (k *Kubelet) noteIdle(key string, pod *corev1.Pod) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.shownIdle, key)
+	if pod != nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == v1beta1.PodConditionPrefix+"Idle" }) {
+		k.shownIdle[key] = true
+	}
+}
+
+// ShownIdle counts the pods whose conditions say that Slurm has them idle.
+func (k *Kubelet) ShownIdle() int {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return len(k.shownIdle)
 }
 
 // AllowKilling lets the operator delete pods that are not drained.
@@ -92,11 +132,13 @@ func (w *World) HostOf(pod string) string { return w.Namespace + "-" + pod }
 
 func (k *Kubelet) sync(ctx context.Context, pod *corev1.Pod) error {
 	c := k.world.Client
-	k.mu.Lock()
-	defer k.mu.Unlock()
 	switch {
 	case pod.DeletionTimestamp != nil:
-		if delete(k.slurmNames, pod.Name); k.stuck {
+		k.mu.Lock()
+		delete(k.slurmNames, pod.Name)
+		stuck := k.stuck
+		k.mu.Unlock()
+		if stuck {
 			return nil
 		}
 		return c.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
@@ -119,6 +161,8 @@ func (k *Kubelet) sync(ctx context.Context, pod *corev1.Pod) error {
 	if err := c.Status().Update(ctx, pod); err != nil {
 		return err
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	if k.started[pod.UID] = true; pod.Spec.Containers[0].Image != SilentImage {
 		record := registration(pod)
 		k.slurmNames[pod.Name] = record.Name

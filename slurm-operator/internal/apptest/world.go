@@ -39,7 +39,7 @@ func EnvConfig() testenv.Config {
 
 // World is one test's namespace, which holds the Secret "keys".
 type World struct {
-	T         *testing.T
+	T         testing.TB
 	Env       *testenv.Env
 	Client    client.WithWatch
 	Namespace string
@@ -51,7 +51,7 @@ type World struct {
 }
 
 // New prepares a World. The wrappers go around the stand-in for slurmrestd.
-func New(t *testing.T, env *testenv.Env, wrappers ...func(http.Handler) http.Handler) *World {
+func New(t testing.TB, env *testenv.Env, wrappers ...func(http.Handler) http.Handler) *World {
 	t.Helper()
 	w := &World{T: t, Env: env, Client: env.Client, Namespace: env.Namespace(t), Slurm: slurmtest.New([]byte(JWTKey)), Config: app.DefaultConfig()}
 	var handler http.Handler = w.Slurm

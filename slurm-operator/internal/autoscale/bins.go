@@ -22,7 +22,7 @@ type Offer struct {
 // bin is a node that is being packed.
 type bin struct {
 	Offer
-	// name is empty for a worker that has no pod yet.
+	// name is empty for a worker that this decision adds.
 	name string
 	free Resources
 }
@@ -111,7 +111,8 @@ func (s *share) fill(demand *slurm.Demand, left Resources, nodesSoFar int64) boo
 	if s.MemoryMiB = demand.MemoryPerNode + s.CPUs*demand.MemoryPerCPU; s.MemoryMiB == 0 {
 		s.MemoryMiB = s.bin.MemoryMiB
 	}
-	if cpus < least || s.MemoryMiB > free.MemoryMiB || (demand.Exclusive && !empty) || !satisfies(s.bin.Features, demand.Features) {
+	if cpus < least || s.MemoryMiB > free.MemoryMiB || (demand.Exclusive && !empty) ||
+		!satisfies(s.bin.Features, demand.Features) || slices.Contains(demand.Excluded, s.bin.name) {
 		return false
 	}
 	s.GRES = slurm.GRES{}

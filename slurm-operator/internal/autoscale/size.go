@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	"quintet.dev/slurm-operator/internal/slurm"
@@ -14,6 +15,12 @@ import (
 
 // maxPlacements bounds the work of one decision. Jobs beyond it count once those before them have started.
 const maxPlacements = 10_000
+
+// A pool stops growing when maxFailing of its workers were taken out of service within failingWithin of their start.
+const (
+	maxFailing    = 3
+	failingWithin = 2 * time.Minute
+)
 
 // Pool is an autoscaled NodeSet.
 type Pool struct {
@@ -26,6 +33,12 @@ type Pool struct {
 	// Offer is what a new worker brings.
 	Offer   Offer
 	Workers []Worker
+	// Leaving names the workers that are on their way out, which the view may not show yet.
+	Leaving []string
+	// Stuck counts the pods that should have ended long ago, and hold their replacements up.
+	Stuck int
+	// ShortSince is since when it has had fewer Workers than its Size, or zero.
+	ShortSince time.Time
 }
 
 // Worker is a pod that the pool means to keep.
@@ -36,6 +49,8 @@ type Worker struct {
 	Since time.Time
 	// Cordoned says that a user, or its Node, keeps it out of service.
 	Cordoned bool
+	// Started says that its record is about this pod, not an earlier one.
+	Started bool
 }
 
 // Decision is the size of one pool.
@@ -48,6 +63,8 @@ type Decision struct {
 	// Capped holds the jobs that wait because the pool is at its maximum, and Unfit those of
 	// its partitions that no pool can ever run.
 	Capped, Unfit []uint32
+	// Failing names the workers that Slurm took out of service as they started, if so many that the pool stops growing.
+	Failing []string
 	// Recheck is when the decision changes with time alone, or zero.
 	Recheck time.Time
 }
@@ -71,15 +88,13 @@ type sizing struct {
 	wanted map[string]bool
 	// unusable counts each pool's workers that someone has taken out of service.
 	unusable []int
-	// floors are the sizes that the largest waiting jobs need.
-	floors []int
 }
 
 // Size decides for all of a cluster's pools at once, so that only the first that fits grows for a job.
 func Size(now time.Time, pools []Pool, view *slurm.View) []Decision {
 	s := &sizing{
 		now: now, view: view, pools: pools, decisions: make([]Decision, len(pools)),
-		wanted: map[string]bool{}, unusable: make([]int, len(pools)), floors: make([]int, len(pools)),
+		wanted: map[string]bool{}, unusable: make([]int, len(pools)),
 	}
 	for i, pool := range pools {
 		s.decisions[i].Size = min(max(pool.Size, pool.Min), pool.Max)
@@ -107,36 +122,60 @@ func usable(node *slurm.Node) bool {
 }
 
 func (s *sizing) gatherBins() {
-	for _, name := range slices.Sorted(maps.Keys(s.view.Nodes)) {
-		if node := s.view.Nodes[name]; usable(node) {
+	nodes := maps.Clone(s.view.Nodes)
+	for _, pool := range s.pools {
+		for _, name := range pool.Leaving {
+			delete(nodes, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		if node := nodes[name]; usable(node) {
 			s.bins = append(s.bins, binOf(node))
 		}
 	}
 	// Busy nodes fill up first, so that idle ones can reach their timeout.
 	slices.SortStableFunc(s.bins, func(a, b *bin) int { return cmp.Compare(b.CPUs-b.free.CPUs, a.CPUs-a.free.CPUs) })
-	for i, pool := range s.pools {
-		starting := s.decisions[i].Size
-		var names []string
-		for _, worker := range pool.Workers {
-			switch node := s.view.Nodes[worker.Name]; {
-			case node != nil && usable(node):
-				starting--
-			case node != nil && (node.ForeignReason() || node.Busy() || node.State.Any(slurm.Reserved|slurm.Maintenance) || worker.Cordoned):
-				starting--
-				s.unusable[i]++
-			default:
-				names = append(names, worker.Name)
-			}
-		}
-		for n := range starting {
-			next := newBin(pool.Offer)
-			if n < len(names) {
-				next.name = names[n]
-			}
-			s.bins = append(s.bins, next)
-		}
+	for i := range s.pools {
+		s.gatherStarting(i)
 	}
 }
+
+// gatherStarting adds a bin for each of a pool's places whose worker will take jobs without anyone's help.
+func (s *sizing) gatherStarting(i int) {
+	pool, serving := s.pools[i], 0
+	var names, failing []string
+	s.unusable[i] = pool.Stuck
+	for _, worker := range pool.Workers {
+		switch node := s.view.Nodes[worker.Name]; {
+		case node != nil && usable(node):
+			serving++
+		case node != nil && outOfService(node, worker):
+			s.unusable[i]++
+			if node.ForeignReason() && node.ReasonAt.Sub(worker.Since).Abs() < failingWithin {
+				failing = append(failing, worker.Name)
+			}
+		default:
+			names = append(names, worker.Name)
+		}
+	}
+	if len(failing) >= maxFailing {
+		s.decisions[i].Failing = failing
+	}
+	for n := range s.decisions[i].Size - serving - s.unusable[i] {
+		next := newBin(pool.Offer)
+		if next.name = placeName(i); n < len(names) {
+			next.name = names[n]
+		}
+		s.bins = append(s.bins, next)
+	}
+}
+
+func outOfService(node *slurm.Node, worker Worker) bool {
+	return node.ForeignReason() || node.Busy() || node.State.Any(slurm.Reserved|slurm.Maintenance) || worker.Cordoned || (worker.Started && node.Dead())
+}
+
+// placeName stands for all of a pool's places that have no pod. No node can have such a name.
+func placeName(pool int) string { return " " + strconv.Itoa(pool) }
 
 // queue returns the jobs that could start now, in the order in which Slurm tries them.
 func (s *sizing) queue() (jobs []slurm.Job) {
@@ -191,7 +230,7 @@ func (s *sizing) place(job slurm.Job) bool {
 }
 
 func (s *sizing) room(pool int) int {
-	if s.pools[pool].Frozen {
+	if s.pools[pool].Frozen || s.decisions[pool].Failing != nil {
 		return 0
 	}
 	return s.pools[pool].Max - s.decisions[pool].Size
@@ -234,8 +273,7 @@ func (s *sizing) leaveWaiting(job slurm.Job) {
 			if shares == nil {
 				continue
 			}
-			s.floors[i] = max(s.floors[i], min(len(shares)+s.unusable[i], pool.Max))
-			lacking := min(s.floors[i]-s.decisions[i].Size, s.room(i))
+			lacking := min(len(shares)+s.unusable[i]-s.decisions[i].Size, s.room(i))
 			for range lacking {
 				s.bins = append(s.bins, newBin(pool.Offer))
 			}
@@ -253,6 +291,17 @@ func (s *sizing) leaveWaiting(job slurm.Job) {
 
 func (s *sizing) shrink(i int) {
 	pool, decision := s.pools[i], &s.decisions[i]
+	// A pool that jobs wait for would only grow again.
+	if len(decision.For)+len(decision.Capped) > 0 {
+		return
+	}
+	if timeout := pool.ShortSince.Add(pool.IdleTimeout); !pool.ShortSince.IsZero() && !s.wanted[placeName(i)] {
+		if s.now.Before(timeout) {
+			s.recheck(i, timeout)
+		} else {
+			decision.Size = max(pool.Min, min(decision.Size, len(pool.Workers)+pool.Stuck))
+		}
+	}
 	// Workers above a lowered maximum go anyway, and idle ones are the first of those.
 	excess := max(0, pool.Size-pool.Max)
 	for _, worker := range slices.Backward(pool.Workers) {
@@ -264,13 +313,13 @@ func (s *sizing) shrink(i int) {
 			idleSince = slices.MaxFunc([]time.Time{idleSince, node.LastBusy}, time.Time.Compare)
 		}
 		switch timeout := idleSince.Add(pool.IdleTimeout); {
-		case s.wanted[worker.Name] || len(decision.For) > 0:
+		case s.wanted[worker.Name]:
 		case s.now.Before(timeout):
 			s.recheck(i, timeout)
 		case excess > 0:
 			excess--
 			decision.Idle = append(decision.Idle, worker.Name)
-		case decision.Size > max(pool.Min, s.floors[i]):
+		case decision.Size > pool.Min:
 			decision.Size--
 			decision.Idle = append(decision.Idle, worker.Name)
 		}

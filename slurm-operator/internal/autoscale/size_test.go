@@ -43,7 +43,7 @@ func addWorker(pool *Pool, view *slurm.View, usedCPUs int64) *slurm.Node {
 		node.State = slurm.Mixed
 	}
 	view.Nodes[node.Name] = node
-	pool.Workers, pool.Size = append(pool.Workers, Worker{Name: node.Name, Since: longAgo}), pool.Size+1
+	pool.Workers, pool.Size = append(pool.Workers, Worker{Name: node.Name, Since: longAgo, Started: true}), pool.Size+1
 	return node
 }
 
@@ -111,6 +111,40 @@ func TestOnlyWorkersIdleForTheTimeoutGo(t *testing.T) {
 	assert.Equal(t, Decision{Size: 4, Idle: []string{"n1"}, Recheck: recheck}, Size(now, []Pool{pool}, view)[0])
 }
 
+func TestWorkersThatCannotRunAJobAreMadeUpFor(t *testing.T) {
+	for name, spoil := range map[string]func(*Pool, *slurm.Node, *slurm.Demand){
+		"dead": func(_ *Pool, node *slurm.Node, _ *slurm.Demand) { node.State = slurm.Down | slurm.NotResponding },
+		"leaving": func(pool *Pool, node *slurm.Node, demand *slurm.Demand) {
+			pool.Workers, pool.Size, pool.Leaving, demand.MinNodes = nil, 0, []string{node.Name}, 2
+		},
+		"excluded": func(_ *Pool, node *slurm.Node, demand *slurm.Demand) { demand.Excluded = []string{node.Name} },
+		"stuck": func(pool *Pool, node *slurm.Node, _ *slurm.Demand) {
+			pool.Workers, pool.Stuck, node.State = nil, 1, slurm.Down
+		},
+	} {
+		pool, view := newPool(10), &slurm.View{Nodes: map[string]*slurm.Node{}, Jobs: []slurm.Job{job(1, slurm.Demand{})}}
+		spoil(&pool, addWorker(&pool, view, 0), view.Jobs[0].Demand)
+		assert.Equal(t, 2, Size(now, []Pool{pool}, view)[0].Size, name)
+	}
+}
+
+func TestAPoolWhoseWorkersFailAsTheyStartStopsGrowing(t *testing.T) {
+	pool, view := newPool(100), &slurm.View{Nodes: map[string]*slurm.Node{}, Jobs: []slurm.Job{job(1, slurm.Demand{})}}
+	for pool.Size < Size(now, []Pool{pool}, view)[0].Size {
+		node := addWorker(&pool, view, 0)
+		node.State, node.Reason, node.ReasonAt = slurm.Idle|slurm.Drain, "health check failed", longAgo
+	}
+	assert.Equal(t, Decision{Size: 3, Capped: []uint32{1}, Failing: []string{"n0", "n1", "n2"}}, Size(now, []Pool{pool}, view)[0])
+}
+
+func TestPlacesThatNeverGotAPodGoOnceNoJobWantsThem(t *testing.T) {
+	pool := newPool(10)
+	pool.Size, pool.ShortSince = 4, longAgo
+	assert.Equal(t, 4, Size(now, []Pool{pool}, &slurm.View{Jobs: []slurm.Job{job(1, slurm.Demand{})}})[0].Size)
+	assert.Equal(t, 4, Size(longAgo, []Pool{pool}, &slurm.View{})[0].Size)
+	assert.Equal(t, 0, Size(now, []Pool{pool}, &slurm.View{})[0].Size)
+}
+
 func TestTheFirstPoolThatFitsGrows(t *testing.T) {
 	pools := []Pool{newPool(5), newPool(1), newPool(5), newPool(5)}
 	pools[0].Frozen = true
@@ -124,7 +158,10 @@ func randomCluster(random *rand.Rand) ([]Pool, *slurm.View) {
 	for i := range pools {
 		pools[i].Min = random.IntN(2)
 		for range random.IntN(pools[i].Max + 1) {
-			addWorker(&pools[i], view, random.Int64N(3)*4).LastBusy = now.Add(-time.Duration(random.IntN(120)) * time.Second)
+			node := addWorker(&pools[i], view, random.Int64N(3)*4)
+			if node.LastBusy = now.Add(-time.Duration(random.IntN(120)) * time.Second); random.IntN(6) == 0 {
+				node.State, node.Reason = node.State|slurm.Drain, "fan"
+			}
 		}
 	}
 	for id := range random.Uint32N(6) {

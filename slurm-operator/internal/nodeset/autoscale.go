@@ -11,7 +11,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +29,9 @@ import (
 // bring up as few workers as could do, and the first of those tells the real size.
 const unlimited = 1 << 40
 
+// stuckAfter is how long past its grace period a terminating pod is still expected to end.
+const stuckAfter = time.Minute
+
 // rival is an autoscaled NodeSet that may grow for the same jobs.
 type rival struct {
 	set  *v1beta1.NodeSet
@@ -42,6 +44,7 @@ func (p *pass) readRivals(ctx context.Context) error {
 		return nil
 	}
 	p.set.Status.Autoscaling = cmp.Or(p.memory.sizing, p.set.Status.Autoscaling, &v1beta1.NodeSetAutoscalingStatus{}).DeepCopy()
+	p.set.Status.Autoscaling.Frozen = p.template == nil
 	p.rivals = []rival{{set: p.set}}
 	if p.controller == nil {
 		return nil
@@ -77,7 +80,12 @@ func (p *pass) autoscale() {
 		}
 		pools[i] = rival.pool(view)
 	}
-	pools[own].Frozen = p.template == nil
+	if pools[own].Size <= len(pools[own].Workers) {
+		p.memory.shortSince = time.Time{}
+	} else if p.memory.shortSince.IsZero() {
+		p.memory.shortSince = p.snapshot.Now
+	}
+	pools[own].ShortSince = p.memory.shortSince
 	p.sizing = autoscale.Size(p.snapshot.Now, pools, view)[own]
 	p.snapshot.Set.Replicas = p.sizing.Size
 	idle := make(map[string]bool, len(p.sizing.Idle))
@@ -86,6 +94,9 @@ func (p *pass) autoscale() {
 	}
 	for _, pod := range p.snapshot.Pods {
 		pod.Spare = idle[pod.SlurmName] || pod.Marks.Cause == plan.ScaleIn
+	}
+	if !p.memory.shortSince.IsZero() {
+		p.recheckIn(stuckAfter)
 	}
 	if !p.sizing.Recheck.IsZero() {
 		p.recheckIn(max(soon, time.Until(p.sizing.Recheck)))
@@ -97,18 +108,22 @@ func (r rival) pool(view *slurm.View) autoscale.Pool {
 	worker, err := member.WorkerOf(r.set)
 	pool := autoscale.Pool{
 		Min: int(spec.MinReplicas), Max: int(spec.MaxReplicas), IdleTimeout: ptr.Deref(spec.IdleTimeout, metav1.Duration{Duration: 5 * time.Minute}).Duration,
-		Frozen: err != nil || conditions.IsPaused(r.set) || meta.IsStatusConditionTrue(r.set.Status.Conditions, conditions.Stalled),
+		Frozen: err != nil || conditions.IsPaused(r.set) || status.Frozen,
 		Offer:  autoscale.Offer{Features: worker.Features},
 	}
 	for _, pod := range r.pods {
-		marks := readMarks(pod)
+		marks, name := readMarks(pod), slurmName(pod, view)
+		if pod.DeletionTimestamp != nil && marks.Cause != plan.ScaleIn && time.Since(pod.DeletionTimestamp.Time) > stuckAfter {
+			pool.Stuck++
+		}
 		if pod.DeletionTimestamp != nil || marks.Cause == plan.ScaleIn || isDaemonPod(pod) {
+			pool.Leaving = append(pool.Leaving, name)
 			continue
 		}
-		name := slurmName(pod, view)
 		since, _ := readySince(pod)
 		pool.Workers = append(pool.Workers, autoscale.Worker{
 			Name: name, Since: cmp.Or(since, pod.CreationTimestamp.Time), Cordoned: marks.UserCordon || marks.Cause == plan.NodeCordon,
+			Started: pod.Status.Phase == corev1.PodRunning,
 		})
 		if record := view.Nodes[name]; record != nil {
 			pool.Offer.Partitions = record.Partitions
@@ -155,7 +170,7 @@ func (p *pass) reportSizing() {
 	learnSize(status, p.set.Status.NodeSetHash, p.pods, p.snapshot.Slurm)
 	// A scale-in that rests on an old view has not happened yet.
 	if size != status.Replicas && (len(p.sizing.Idle) == 0 || p.snapshot.Fresh) {
-		cause := "to keep the present workers within minReplicas and maxReplicas"
+		cause := "to match the workers that exist, within minReplicas and maxReplicas"
 		if len(p.sizing.For) > 0 {
 			cause = "for " + jobList(p.sizing.For)
 		} else if len(p.sizing.Idle) > 0 {
@@ -168,7 +183,9 @@ func (p *pass) reportSizing() {
 }
 
 func (p *pass) sizingNotes() (notes []string) {
-	if len(p.sizing.Capped) > 0 {
+	if len(p.sizing.Failing) > 0 {
+		notes = append(notes, "it stops growing, because Slurm took these out of service as they started: "+conditions.Names(p.sizing.Failing, 3))
+	} else if len(p.sizing.Capped) > 0 {
 		notes = append(notes, "maxReplicas holds up "+jobList(p.sizing.Capped))
 	}
 	if len(p.sizing.Unfit) > 0 {

@@ -50,7 +50,7 @@ func (p *pass) ensureClaim(ctx context.Context, template corev1.PersistentVolume
 	case err != nil:
 		return store.Explain("reading", claim, err)
 	case existing.DeletionTimestamp != nil || slices.ContainsFunc(existing.OwnerReferences, isPod):
-		return conditions.Waiting(store.ReasonStarting, "Worker %s waits until the claim %s of its predecessor is deleted", slot.Hostname, claim.Name)
+		return itemError{conditions.Waiting(store.ReasonStarting, "Worker %s waits until the claim %s of its predecessor is deleted", slot.Hostname, claim.Name)}
 	}
 	return nil
 }

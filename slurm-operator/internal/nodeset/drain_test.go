@@ -12,6 +12,7 @@ import (
 
 	"quintet.dev/shared/await"
 	"quintet.dev/slurm-operator/api/v1beta1"
+	"quintet.dev/slurm-operator/internal/apptest"
 	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/nodeset"
 	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
@@ -59,6 +60,21 @@ func TestNothingIsDeletedWhileSlurmsStateIsUnknown(t *testing.T) {
 			f.recordsAre()
 		})
 	}
+}
+
+func TestAPodThatMayRunJobsUnderAnotherNameIsNotTakenForDrained(t *testing.T) {
+	f := newFixture(t)
+	f.Config.Graces = nodeset.Graces{}
+	f.Slurm.Register(slurmtest.Node{Name: "unexpected", Features: []string{"cpu"}})
+	job := f.job("unexpected")
+	f.set = f.Start().NodeSet("cpu", 1, image(apptest.SilentImage))
+	f.says(nodeset.ReasonRegistering)
+	f.edit(replicas(0))
+	f.says(nodeset.ReasonDraining)
+	f.settled()
+	f.complete(job)
+	f.ready()
+	assert.Equal(t, 1, f.Kubelet.Started())
 }
 
 func TestPodsAreCreatedWhileSlurmrestdNeverAnswers(t *testing.T) {

@@ -37,7 +37,8 @@ type memory struct {
 	vetErr error
 
 	// sizing is the autoscaler's last decision, which the cached status may not show yet.
-	sizing *v1beta1.NodeSetAutoscalingStatus
+	sizing     *v1beta1.NodeSetAutoscalingStatus
+	shortSince time.Time
 
 	absentSince map[types.UID]time.Time
 	// failures spaces out the pods of a slot whose pods keep ending, and repeats the same orders to Slurm.

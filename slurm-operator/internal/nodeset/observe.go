@@ -196,9 +196,10 @@ func slurmName(pod *corev1.Pod, view *slurm.View) string {
 	if !pod.Spec.HostNetwork {
 		return cmp.Or(pod.Spec.Hostname, pod.Name)
 	}
-	// Other operators leave the name to slurmd, which takes the machine's short one.
-	if short, _, _ := strings.Cut(hostOf(pod), "."); pod.Annotations[shapeHash] == "" && view.Nodes[hostOf(pod)] == nil {
-		return short
+	// Other operators leave the name to slurmd, which takes the machine's. Its record's comment tells which that is.
+	if pod.Annotations[shapeHash] != "" || view.Nodes[hostOf(pod)] != nil {
+		return hostOf(pod)
 	}
-	return hostOf(pod)
+	short, _, _ := strings.Cut(hostOf(pod), ".")
+	return cmp.Or(view.ByPod[types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}], short)
 }

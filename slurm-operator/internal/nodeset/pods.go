@@ -3,6 +3,7 @@ package nodeset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,6 +28,11 @@ const (
 	maxParallel      = 32
 )
 
+// itemError is a failure that says nothing about the other items of a step.
+type itemError struct{ error }
+
+func (e itemError) Unwrap() error { return e.error }
+
 // inBatches calls write for the first items in batches that double, and stops after a
 // batch with a failure, so that a spec that cannot work costs one request.
 func inBatches[T any](p *pass, items []T, write func(T) error) (done []T, err error) {
@@ -33,6 +40,7 @@ func inBatches[T any](p *pass, items []T, write func(T) error) (done []T, err er
 		items = items[:maxWritesPerStep]
 		p.recheckIn(soon)
 	}
+	var itemErr error
 	for size := 1; len(items) > 0 && err == nil; size = min(2*size, maxParallel) {
 		batch := items[:min(size, len(items))]
 		items = items[len(batch):]
@@ -43,17 +51,20 @@ func inBatches[T any](p *pass, items []T, write func(T) error) (done []T, err er
 		}
 		group.Wait()
 		for i, failure := range failures {
-			if failure == nil {
+			switch {
+			case failure == nil:
 				done = append(done, batch[i])
-			} else if apierrors.IsConflict(failure) {
+			case apierrors.IsConflict(failure):
 				// Only that pod has changed; the next pass sees how.
 				p.recheckIn(settling)
-			} else if err == nil {
-				err = failure
+			case errors.As(failure, &itemError{}):
+				itemErr = cmp.Or(itemErr, failure)
+			default:
+				err = cmp.Or(err, failure)
 			}
 		}
 	}
-	return done, err
+	return done, cmp.Or(err, itemErr)
 }
 
 func (p *pass) createPods(ctx context.Context) error {
@@ -71,7 +82,7 @@ func (p *pass) createPods(ctx context.Context) error {
 			p.memory.mayHaveCreated()
 		}
 		if apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("pod %s exists, and is not among this NodeSet's: remove it, or rename the NodeSet", pod.Name)
+			return itemError{fmt.Errorf("pod %s exists, and is not among this NodeSet's: remove it, or rename the NodeSet", pod.Name)}
 		}
 		return store.Explain("creating", pod, withoutName(err))
 	})
@@ -96,14 +107,17 @@ func (p *pass) newPod(from *template, slot plan.Slot) (*corev1.Pod, error) {
 	}
 	if slot.Host == "" {
 		pod.Name = p.set.Name + "-" + slot.ID
-		pod.Labels[v1beta1.LabelPodName], pod.Labels[v1beta1.LabelPodIndex] = pod.Name, slot.ID
+		pod.Labels[v1beta1.LabelPodIndex] = slot.ID
 	} else {
+		// The name is made here, since a label repeats it.
 		pod.GenerateName = p.set.Name + "-"
+		pod.Name = pod.GenerateName + rand.String(5)
 		pin(&pod.Spec, slot.Host)
 		if topology := p.hosts[slot.Host].Topology; topology != "" {
 			pod.Annotations[v1beta1.AnnotationTopology] = topology
 		}
 	}
+	pod.Labels[v1beta1.LabelPodName] = pod.Name
 	for _, claim := range p.set.Spec.VolumeClaimTemplates {
 		pod.Spec.Volumes = append(slices.DeleteFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == claim.Name }),
 			corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{

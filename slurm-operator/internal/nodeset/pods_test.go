@@ -132,6 +132,7 @@ func TestABadSpecStallsOnlyItsNodeSetWhoseWorkersStay(t *testing.T) {
 	for patch, says := range map[string]string{
 		`{"slurmd":{"args":"-v"}}`:                          "spec.slurmd",
 		`{"template":{"spec":{"hostnam":"x"}}}`:             "hostnam",
+		`{"slurmd":{"args":["-N","x"]}}`:                    "-N",
 		`{"volumeClaimTemplates":{"a":1}}`:                  "spec.volumeClaimTemplates",
 		`{"extraConf":"Features=$(id)"}`:                    "spec.extraConf",
 		`{"partition":{"enabled":true,"config":"a=b;c"}}`:   "spec.partition.config",
@@ -240,8 +241,9 @@ func TestClaimsAreHandedToAPodOnlyByAScaleIn(t *testing.T) {
 	f.ready()
 	ownedBy("scratch-cpu-1", "cpu-1")
 
-	f.edit(replicas(2), func(spec *v1beta1.NodeSetSpec) { spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain" })
+	f.edit(replicas(3), func(spec *v1beta1.NodeSetSpec) { spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted = "Retain" })
 	f.says(store.ReasonStarting, "claim scratch-cpu-1 of its predecessor")
 	ownedBy("scratch-cpu-0")
+	f.recordsAre("cpu-0", "cpu-2")
 	f.settled()
 }

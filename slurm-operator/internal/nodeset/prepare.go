@@ -41,7 +41,7 @@ func (p *pass) prepare(ctx context.Context) error {
 	}
 	sharedErr := p.ensureShared(ctx)
 	if err = member.Admit(p.set, siblings); err == nil {
-		p.template, err = p.makeTemplate(ctx)
+		p.template, err = p.makeTemplate(ctx, siblings)
 	}
 	if p.set.Spec.TaintKubeNodes && !p.Settings.AllowTaintKubeNodes {
 		err = errors.Join(err, conditions.Stall(workload.ReasonNotAllowed, "spec.taintKubeNodes needs the operator's flag --allow-taint-kube-nodes"))
@@ -49,12 +49,17 @@ func (p *pass) prepare(ctx context.Context) error {
 	return errors.Join(err, sharedErr)
 }
 
-func (p *pass) makeTemplate(ctx context.Context) (*template, error) {
+func (p *pass) makeTemplate(ctx context.Context, siblings []v1beta1.NodeSet) (*template, error) {
 	cluster, err := member.Of(ctx, p.Store, p.set.Namespace, p.controller)
 	if err != nil {
 		return nil, err
 	}
 	in := outsideInputs{cluster: cluster, clusterDomain: p.Settings.ClusterDomain}
+	for i := range siblings {
+		if siblings[i].Namespace != p.set.Namespace {
+			in.namespaces = slices.Compact(slices.Sorted(slices.Values(append(in.namespaces, p.set.Namespace, siblings[i].Namespace))))
+		}
+	}
 	if in.sssdConfHash, err = p.ensureSSH(ctx); err != nil {
 		return nil, err
 	}
@@ -86,7 +91,7 @@ func (p *pass) vet(ctx context.Context, built *template) error {
 	}
 	pod.Name, pod.GenerateName = "", p.set.Name+"-"
 	switch err = p.Store.Client.Create(ctx, pod, client.DryRunAll); {
-	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "PodSecurity"):
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
 		// A full quota has room once the old pod is gone.
 		err = nil
 	case err != nil && !apierrors.IsInvalid(err):

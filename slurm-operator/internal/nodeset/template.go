@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +54,8 @@ type outsideInputs struct {
 	image         string
 	sssdConfHash  string
 	clusterDomain string
+	// namespaces are those of all of the cluster's NodeSets.
+	namespaces []string
 }
 
 func isDaemonSet(set *v1beta1.NodeSet) bool {
@@ -68,6 +71,9 @@ func validate(set *v1beta1.NodeSet) error {
 		if len(validation.IsDNS1123Label(claim.Name)) > 0 {
 			return conditions.Stall(conditions.ReasonInvalidSpec, "spec.volumeClaimTemplates[%d].metadata.name %q must be a DNS label", i, claim.Name)
 		}
+	}
+	if slices.ContainsFunc(spec.Slurmd.Args, func(arg string) bool { return strings.HasPrefix(arg, "-N") }) {
+		return conditions.Stall(conditions.ReasonInvalidSpec, "spec.slurmd.args must not name the node with -N, or its jobs could not be found: set spec.template.spec.hostname")
 	}
 	const digitsOfAnOrdinal = 5
 	if limit := validation.DNS1123LabelMaxLength - 1 - max(digitsOfAnOrdinal, int(spec.OrdinalPadding)); len(set.Name) > limit {
@@ -96,7 +102,7 @@ func buildTemplate(set *v1beta1.NodeSet, in outsideInputs) (*template, error) {
 	if err := t.describeNode(set, in.cluster); err != nil {
 		return nil, err
 	}
-	t.spread()
+	t.spread(in.namespaces)
 
 	// An image of our choosing rolls the pods only when it follows one that the user gave slurmctld.
 	followed := workload.Sibling(in.cluster.Controller.Spec.Slurmctld.Image, workload.Slurmd)
@@ -177,14 +183,14 @@ func fromField(name, path string) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
 }
 
-// spread allows one worker per Node, since each offers Slurm the machine's own CPUs.
-func (t *template) spread() {
+// spread allows one worker per Node, since each offers Slurm the machine's own CPUs, perhaps under its name.
+func (t *template) spread(namespaces []string) {
 	t.Spec.NodeName = ""
 	affinity := cmp.Or(t.Spec.Affinity, &corev1.Affinity{})
 	affinity.PodAntiAffinity = cmp.Or(affinity.PodAntiAffinity, &corev1.PodAntiAffinity{})
 	terms := &affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	*terms = append(*terms, corev1.PodAffinityTerm{
-		TopologyKey:   corev1.LabelHostname,
+		TopologyKey: corev1.LabelHostname, Namespaces: namespaces,
 		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{workload.LabelName: workload.Slurmd.Name}},
 	})
 	t.Spec.Affinity = affinity

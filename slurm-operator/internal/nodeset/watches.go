@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"quintet.dev/shared/conditions"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/autoscale"
 	"quintet.dev/slurm-operator/internal/member"
@@ -48,7 +49,7 @@ func (r *Reconciler) Setup(ctx context.Context) error {
 	})
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	watches := builder.ControllerManagedBy(r.Runtime).For(&v1beta1.NodeSet{}).
-		Watches(&v1beta1.NodeSet{}, siblings, specChanged).
+		Watches(&v1beta1.NodeSet{}, siblings, builder.WithPredicates(concernsSiblings)).
 		Owns(&corev1.Service{}, builder.MatchEveryOwner).
 		Owns(&policyv1.PodDisruptionBudget{}, builder.MatchEveryOwner, specChanged).
 		Watches(&appsv1.ControllerRevision{}, workload.Slurmd.PodOwner()).
@@ -107,6 +108,14 @@ func (r *Reconciler) podEvents() handler.EventHandler {
 	}
 }
 
+var concernsSiblings = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	frozen := func(obj client.Object) bool {
+		status := obj.(*v1beta1.NodeSet).Status.Autoscaling
+		return conditions.IsPaused(obj) || (status != nil && status.Frozen)
+	}
+	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || frozen(e.ObjectOld) != frozen(e.ObjectNew)
+}}
+
 // nodeChanged drops the heartbeats, of which TrimNode leaves only a new version.
 var nodeChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
@@ -141,7 +150,7 @@ func (p *pass) watchSlurm() {
 	}
 	changedIn := func(a, b *slurm.View) bool {
 		for name, record := range a.Nodes {
-			if (names[name] || set.Owns(record)) && !sameRecord(record, b.Nodes[name]) {
+			if (names[name] || set.Owns(record) || slices.Contains(record.Features, set.Feature)) && !sameRecord(record, b.Nodes[name]) {
 				return true
 			}
 		}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // apiVersions are tried in this order. Each Slurm release from 24.11 on has one of them.
@@ -173,15 +175,21 @@ func rootCause(err error) error {
 }
 
 func (c *Client) readNodes(ctx context.Context, view *View) error {
-	view.Nodes = map[string]*Node{}
+	view.Nodes, view.ByPod = map[string]*Node{}, map[types.NamespacedName]string{}
 	reply, err := c.call(ctx, http.MethodGet, "nodes/", nil, list{"nodes", MaxNodes, func(decoder *json.Decoder) error {
 		var wire wireNode
 		if err := decoder.Decode(&wire); err != nil {
 			return err
 		}
 		node, err := wire.node()
-		view.Nodes[wire.Name] = node
-		return err
+		if err != nil {
+			return err
+		}
+		view.Nodes[node.Name] = node
+		if placement := node.Placement; placement.PodName != "" && placement.NodeSet == "" {
+			view.ByPod[types.NamespacedName{Namespace: placement.Namespace, Name: placement.PodName}] = node.Name
+		}
+		return nil
 	}})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,8 @@ type Demand struct {
 	Exclusive                   bool
 	// Features is the expression given to --constraint.
 	Features string
+	// Excluded are the nodes given to --exclude.
+	Excluded []string
 }
 
 // wantsNodes lists the reasons for waiting that more nodes can end.
@@ -39,6 +42,7 @@ type wireDemand struct {
 	Eligible      number   `json:"eligible_time"`
 	Reservation   string   `json:"resv_name"`
 	RequiredNodes string   `json:"required_nodes"`
+	ExcludedNodes string   `json:"excluded_nodes"`
 	ArrayTasks    string   `json:"array_task_string"`
 	MaxRunning    number   `json:"array_max_tasks"`
 	NodeCount     number   `json:"node_count"`
@@ -69,12 +73,9 @@ func (w wireDemand) demand() *Demand {
 		MemoryPerNode: w.MemoryPerNode.Number, MemoryPerCPU: w.MemoryPerCPU.Number,
 		GRES: GRES{}, GRESPerNode: GRES{}, Exclusive: slices.Contains(w.Shared, "none"), Features: w.Features,
 	}
-	for name, count := range jobGRES(w.PerJob) {
-		demand.GRES[name] = count
-	}
-	for name, count := range jobGRES(w.PerNode + "," + w.PerSocket) {
-		demand.GRESPerNode[name] = count
-	}
+	demand.Excluded, _ = ExpandHostlist(w.ExcludedNodes) // A list beyond all limits excludes nothing here, and Slurm has the last word.
+	maps.Copy(demand.GRES, jobGRES(w.PerJob))
+	maps.Copy(demand.GRESPerNode, jobGRES(w.PerNode+","+w.PerSocket))
 	for name, count := range jobGRES(w.PerTask) {
 		demand.GRES[name] = max(demand.GRES[name], count*max(1, w.Tasks.Number))
 		demand.GRESPerNode[name] = max(demand.GRESPerNode[name], count)

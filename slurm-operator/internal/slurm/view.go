@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // State is a node's base state and flags, as far as the operator cares.
@@ -113,9 +115,9 @@ func (n *Node) ForeignReason() bool {
 	return n.Reason != "" && !n.OurReason() && n.Reason != notResponding
 }
 
-// Misregistered reports whether Slurm itself drained the node, because slurmd has less than the record says.
+// Misregistered reports whether Slurm itself drained the node, because slurmd does not have what the record says.
 func (n *Node) Misregistered() bool {
-	return n.State.Any(InvalidReg) && (strings.HasPrefix(n.Reason, "Low ") || strings.HasPrefix(n.Reason, "gres/"))
+	return n.State.Any(InvalidReg) && slices.ContainsFunc([]string{"Low ", "gres/", "CoreSpec differ"}, func(start string) bool { return strings.HasPrefix(n.Reason, start) })
 }
 
 // Placement is the comment on a node's record, which ties it to a pod.
@@ -148,6 +150,8 @@ type View struct {
 	SetsTopology bool
 
 	Nodes map[string]*Node
+	// ByPod names the nodes in whose comments another operator has named a pod.
+	ByPod map[types.NamespacedName]string
 	Jobs  []Job
 	// Partitions holds each partition's nodes, FUTURE ones too. It is read only for an Interest in the Queue.
 	Partitions map[string][]string

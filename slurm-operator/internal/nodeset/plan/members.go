@@ -22,7 +22,7 @@ func (d *decision) chooseMembers() (kept []*Pod, vacant []Slot) {
 		case d.Set.Deleting:
 			d.Causes[pod.Name] = Deleted
 		case pod.DaemonSet != d.Set.DaemonSet:
-			if !d.Set.Hold {
+			if !d.Set.Hold || pod.Marks.Cause == ModeChange {
 				d.Causes[pod.Name] = ModeChange
 			}
 		default:
@@ -52,13 +52,14 @@ func (d *decision) byOrdinal(pods []*Pod) (kept []*Pod, vacant []Slot) {
 	for _, pod := range pods[:excess] {
 		d.Causes[pod.Name] = ScaleIn
 	}
-	// A terminating pod holds its place, so that its replacement has its name and its claims.
+	// A terminating pod holds its place, so that its replacement can have its ordinal and its claims.
+	// One that was scaled in has no replacement, and holds only its ordinal.
 	missing := d.Desired - len(pods)
 	ordinals, names := map[int]bool{}, d.namesInUse()
 	for _, pod := range d.Pods {
 		if !pod.DaemonSet {
 			ordinals[pod.Ordinal] = true
-			if pod.Terminating {
+			if pod.Terminating && pod.Marks.Cause != ScaleIn {
 				missing--
 			}
 		}

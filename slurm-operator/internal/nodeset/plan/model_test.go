@@ -102,6 +102,7 @@ func (m *model) disturb() {
 		func() { m.revision, m.broken = m.revision+1, m.random.IntN(3) == 0 },
 		func() { m.revision, m.set.Shape = m.revision+1, "shape"+strconv.Itoa(m.revision) },
 		func() { m.set.DaemonSet = m.set.DaemonSet != (m.random.IntN(4) == 0) },
+		func() { m.set.Hold = m.random.IntN(4) == 0 },
 		func() { m.away = m.random.IntN(2) == 0 },
 		func() {
 			m.editAnyHost(func(host *Host) { host.Cordon = []string{"", "", "maintenance"}[m.random.IntN(3)] })

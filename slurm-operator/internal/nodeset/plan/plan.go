@@ -80,6 +80,9 @@ type Wait struct {
 type decision struct {
 	Snapshot
 	Plan
+	// misnamed says that a job runs on a node of the set's feature that no pod answers to. It may be a
+	// pod under a name that we do not expect, so no running pod's absence from Slurm is believed.
+	misnamed bool
 }
 
 // Decide returns the next steps towards the set's spec.
@@ -88,6 +91,7 @@ func Decide(snapshot Snapshot) Plan {
 		Causes: map[string]Cause{}, Orders: Orders{Drain: map[string][]string{}},
 		Place: map[string]slurm.Placement{}, Topology: map[string][]string{},
 	}}
+	d.misnamed = d.hasBusyStranger()
 	kept, vacant := d.chooseMembers()
 	d.chooseUpdates(kept)
 	for _, pod := range d.Pods {

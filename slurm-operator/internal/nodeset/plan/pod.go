@@ -79,7 +79,7 @@ func (d *decision) forced(pod *Pod) bool { return d.Set.Force || pod.Force }
 
 // remove deletes the pod if that is safe or the user has asked for it regardless, and reports whether it did.
 func (d *decision) remove(pod *Pod, marks Marks) bool {
-	if marks.Cause == Ended && !d.reached(pod.KeepUntil) {
+	if (marks.Cause == Ended && !d.reached(pod.KeepUntil)) || (d.Set.Hold && (marks.Cause == Update || marks.Cause == ModeChange)) {
 		return false
 	}
 	drained := d.drained(pod)
@@ -100,12 +100,12 @@ func (d *decision) drained(pod *Pod) bool {
 	case record != nil:
 		return record.Drained()
 	}
-	return pod.Phase == corev1.PodPending || (!pod.AbsentSince.IsZero() && d.reached(pod.AbsentSince.Add(d.Graces.Drained)))
+	return pod.Phase == corev1.PodPending || d.absentFor(pod, d.Graces.Drained)
 }
 
 func (d *decision) neverRegistered(pod *Pod) bool {
-	return d.Slurm.Known() && d.record(pod) == nil && !d.Set.Hold && !pod.AbsentSince.IsZero() && pod.Available(d.Now, d.Set.MinReady) &&
-		d.reached(pod.AbsentSince.Add(d.Graces.Unregistered)) && d.reached(pod.ReadySince.Add(d.Graces.Unregistered))
+	return d.Slurm.Known() && d.record(pod) == nil && !d.Set.Hold && pod.Available(d.Now, d.Set.MinReady) &&
+		d.absentFor(pod, d.Graces.Unregistered) && d.reached(pod.ReadySince.Add(d.Graces.Unregistered))
 }
 
 // protects says whether eviction is blocked. A job can start between two reads, so it is until a drain is confirmed.

@@ -54,7 +54,7 @@ func runHistory(m *model) {
 
 // calmDown ends every fault, but leaves the users' cordons.
 func (m *model) calmDown() {
-	m.away = false
+	m.away, m.set.Hold = false, false
 	if m.broken {
 		m.revision, m.broken = m.revision+1, false
 	}

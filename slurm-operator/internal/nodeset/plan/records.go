@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"quintet.dev/slurm-operator/internal/slurm"
 )
@@ -120,6 +121,24 @@ func (d *decision) obsolete(record *slurm.Node, awaited bool) bool {
 	}
 	// A pod that vanished unasked may live on behind a network split, so Slurm must have given up on it too.
 	return d.Set.Deleting || record.Dead() || (record.OurReason() && record.Reason != slurm.ReasonPrefix+" "+reasonGone)
+}
+
+func (d *decision) hasBusyStranger() bool {
+	if !slices.ContainsFunc(d.Pods, func(pod *Pod) bool { return !pod.AbsentSince.IsZero() }) {
+		return false
+	}
+	names := d.namesInUse()
+	for name, record := range d.Slurm.Nodes {
+		if names[name] == "" && record.Busy() && slices.Contains(record.Features, d.Set.Feature) {
+			return true
+		}
+	}
+	return false
+}
+
+// absentFor reports whether Slurm has lacked a running pod's record for long enough to believe it.
+func (d *decision) absentFor(pod *Pod, grace time.Duration) bool {
+	return !pod.AbsentSince.IsZero() && !d.misnamed && d.reached(pod.AbsentSince.Add(grace))
 }
 
 // Owns reports whether a record was made by one of the set's pods.

@@ -12,7 +12,16 @@ import (
 // chooseUpdates picks the outdated pods that may go now. Every desired worker that does not
 // serve counts against maxUnavailable, so a broken image stops the update rather than empties the set.
 func (d *decision) chooseUpdates(kept []*Pod) {
-	if !d.Set.Rolling || d.Set.Hold {
+	if !d.Set.Rolling {
+		return
+	}
+	if d.Set.Hold {
+		// A short hold must not undo hours of draining.
+		for _, pod := range kept {
+			if pod.Marks.Cause == Update {
+				d.Causes[pod.Name] = Update
+			}
+		}
 		return
 	}
 	budget := d.Set.Budget(d.Desired) - (d.Desired - len(kept))

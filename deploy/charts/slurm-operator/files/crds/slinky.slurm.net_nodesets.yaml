@@ -360,6 +360,10 @@ spec:
               autoscaling:
                 description: Autoscaling is present while spec.autoscaling is.
                 properties:
+                  frozen:
+                    description: Frozen is true while the NodeSet can make no pods,
+                      so that others of its partitions grow instead.
+                    type: boolean
                   message:
                     description: Message says why that number last changed, and for
                       which jobs.
