@@ -49,13 +49,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	set := &v1beta1.LoginSet{}
 	return reconcile.Result{}, r.Store.Reconcile(ctx, request, set,
 		store.Status{ObservedGeneration: &set.Status.ObservedGeneration, Conditions: &set.Status.Conditions},
-		func() (conditions.Verdict, error) { return r.converge(ctx, set) })
+		func() (conditions.Verdict, error) {
+			verdict, err := r.converge(ctx, set)
+			// Counted last, so that the count is no older than the verdict.
+			return verdict, errors.Join(err, r.countPods(ctx, set))
+		})
 }
 
 func (r *Reconciler) converge(ctx context.Context, set *v1beta1.LoginSet) (verdict conditions.Verdict, err error) {
 	daemon, spec := workload.Login, set.Spec
 	if err := errors.Join(
-		r.countPods(ctx, set),
 		workload.CheckName(set.Name, validation.DNS1035LabelMaxLength),
 		workload.CheckFields(workload.Field{Path: "login", Value: spec.Login}, workload.Field{Path: "initconf", Value: spec.InitConf},
 			workload.Field{Path: "template.spec", Value: spec.Template.PodSpecWrapper}),
