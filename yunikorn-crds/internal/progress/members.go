@@ -79,16 +79,17 @@ func (p *pass) placed() bool {
 }
 
 // countPlaceholders takes the scheduler's figures. They stay in status while it is away.
-func (p *pass) countPlaceholders(run yunikorn.Run) {
+func (p *pass) countPlaceholders(run yunikorn.Run, wasPlaced bool) {
 	groups := map[string]v1alpha1.TaskGroupStatus{}
 	for _, group := range p.status.TaskGroups {
 		groups[group.Name] = v1alpha1.TaskGroupStatus{Name: group.Name, Unused: group.Unused}
 	}
 	for name, counts := range run.Groups {
 		group := v1alpha1.TaskGroupStatus{Name: name, Reserved: counts.Reserved, Running: counts.Members, Unused: groups[name].Unused}
-		// After a restart the scheduler no longer knows of the placeholders that are gone.
-		if counts.Placeholders > 0 && p.placed() {
-			group.Unused = max(counts.Placeholders-counts.Replaced, 0)
+		// A restarted scheduler has lost its counts, or asks for placeholders anew although the members run. So this figure only falls.
+		unused := max(counts.Placeholders-max(counts.Replaced, counts.Members), 0)
+		if counts.Placeholders > 0 && p.placed() && (!wasPlaced || unused < group.Unused) {
+			group.Unused = unused
 		}
 		groups[name] = group
 	}

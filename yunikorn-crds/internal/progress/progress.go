@@ -97,6 +97,7 @@ func (p *pass) followScheduler() {
 }
 
 func (p *pass) adopt(run yunikorn.Run) {
+	wasPlaced := p.placed()
 	p.status.AppStatus, p.status.Queue, p.status.PendingResources = run.State, run.Queue, pendingResources(run.Pending)
 	if run.Resumed {
 		p.status.Run.Fallback = v1alpha1.ReasonSoftFallback
@@ -108,7 +109,7 @@ func (p *pass) adopt(run yunikorn.Run) {
 		// A Hard gang's timeout is the scheduler's only way into these states.
 		p.status.Run.Failure = v1alpha1.ReasonReservationTimeout
 	}
-	p.countPlaceholders(run)
+	p.countPlaceholders(run, wasPlaced)
 	if run.Ended.IsZero() {
 		p.live = &run
 	} else if !p.ended() {

@@ -148,3 +148,15 @@ func TestAnInvalidEditLeavesALiveRunOpen(t *testing.T) {
 	assert.Equal(t, conditions.ReasonInvalidSpec, s.see(1).Reason)
 	assert.Empty(t, gang.WhyClosed("app", s.App))
 }
+
+func TestPlaceholdersMadeAgainAfterARestartAreNotUnused(t *testing.T) {
+	s := newStory(t)
+	see := func(run yunikorn.Run, counts yunikorn.Group) string {
+		run.Groups = map[string]yunikorn.Group{"w": counts}
+		return s.see(20, run).Message
+	}
+	assert.Contains(t, see(record(v1alpha1.StateRunning, 1, 0), yunikorn.Group{Placeholders: 2, Reserved: 2}), "2 of 2 reservations unused")
+	assert.Equal(t, "2 of 2 members running", see(record(v1alpha1.StateRunning, 1, 0), yunikorn.Group{Placeholders: 2, Replaced: 2, Members: 2}))
+	assert.Equal(t, "2 of 2 members running", see(record(v1alpha1.StateRunning, 9, 0), yunikorn.Group{Placeholders: 2, Members: 2}))
+	assert.Equal(t, "Run 1 completed", see(record(v1alpha1.StateCompleted, 9, 15), yunikorn.Group{Placeholders: 2}))
+}
