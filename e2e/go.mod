@@ -12,6 +12,7 @@ require (
 	quintet.dev/cluster-scheduler v0.0.0-00010101000000-000000000000
 	quintet.dev/shared v0.0.0
 	quintet.dev/slurm-operator v0.0.0-00010101000000-000000000000
+	quintet.dev/yunikorn-crds v0.0.0-00010101000000-000000000000
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/kind v0.33.0
 	sigs.k8s.io/yaml v1.6.0
