@@ -1,0 +1,1 @@
+journalctl --unit kubelet --lines 4 --output cat --no-pager
