@@ -37,4 +37,5 @@ COPY kind/etc/containerd/config.toml /etc/containerd/
 RUN sed -i -e '/base_runtime_spec/d' -e 's/restrict_oom_score_adj = false/restrict_oom_score_adj = true/' /etc/containerd/config.toml \
     && sed -i "s|sandbox_image = .*|sandbox_image = \"$(kubeadm config images list --kubernetes-version "$(kubeadm version -o short)" | grep /pause:)\"|" /etc/containerd/config.toml \
     && printf 'AllowTcpForwarding no\nPermitRootLogin no\n' >/etc/ssh/sshd_config.d/hardened.conf \
+    && ln -s /opt/cni/bin /usr/lib/cni \
     && systemctl enable containerd kubelet

@@ -17,7 +17,8 @@ if ! has crio && ! has cri-dockerd; then
 		while read -r image; do fact image "$image"; done
 fi
 has iptables || fact lacks iptables
-[ -e /opt/cni/bin/loopback ] || fact lacks cni
+# Debian's containerd has its plugins in the second place.
+[ -e /opt/cni/bin/loopback ] || { has containerd && [ -e /usr/lib/cni/loopback ]; } || fact lacks cni
 for program in kubelet kubeadm; do has $program || fact lacks $program; done
 for part in $state/pending/*; do [ ! -e "$part" ] || fact lacks "${part##*/}"; done
 fact kubelet-version "$(kubelet --version 2>/dev/null | cut -d' ' -f2)"
