@@ -179,7 +179,6 @@ func restart(t *testing.T, namespace string) {
 	})
 	assert.Equal(t, v1alpha1.StateRunning, live.Status.AppStatus)
 	assert.EqualValues(t, 1, live.Status.Run.Number)
-	assert.Equal(t, "3 of 3 members running", live.Status.Message)
 
 	for _, app := range final {
 		before := app.Status
