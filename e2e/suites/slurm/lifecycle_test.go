@@ -104,15 +104,16 @@ func (w workers) drainHost(t *testing.T) (evicted *corev1.Pod, uncordon func()) 
 	var pods corev1.PodList
 	require.NoError(t, suite.Client.List(t.Context(), &pods, client.InNamespace(w.Namespace), client.MatchingLabels{"app.kubernetes.io/instance": w.set.Name}))
 	evicted, release := &pods.Items[0], w.occupy(t)
+	host := evicted.Spec.NodeName
 	uncordon = sync.OnceFunc(func() {
-		_, err := suite.Kubectl(context.Background(), "uncordon", evicted.Spec.NodeName)
+		_, err := suite.Kubectl(context.Background(), "uncordon", host)
 		assert.NoError(t, err)
 	})
 	t.Cleanup(uncordon)
 	drained := make(chan error, 1)
 	go func() {
 		// The selector spares the operator and slurmctld, and other tests' pods.
-		_, err := suite.Kubectl(t.Context(), "drain", evicted.Spec.NodeName, "--delete-emptydir-data", "--timeout=6m", "--pod-selector", "e2e="+w.Namespace)
+		_, err := suite.Kubectl(t.Context(), "drain", host, "--delete-emptydir-data", "--timeout=6m", "--pod-selector", "e2e="+w.Namespace)
 		drained <- err
 	}()
 	release()
