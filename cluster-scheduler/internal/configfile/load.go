@@ -33,7 +33,7 @@ func Load(sources []Source) (Loaded, error) {
 	for _, source := range sources {
 		d.source = source.Name
 		if err := d.readDocuments(source.Text, &whole); err != nil {
-			unparsed = append(unparsed, fmt.Errorf("%s: %w", source.Name, err))
+			unparsed = append(unparsed, fmt.Errorf("%s: %w%s", source.Name, err, likelyCause(source.Text)))
 		}
 	}
 	loaded := Loaded{Warnings: d.warnings}
@@ -71,6 +71,27 @@ func (d *decoder) readDocuments(text string, into *config.Config) error {
 			return fmt.Errorf("the configuration expands to more than %d values; does an anchor refer to itself?", maxNodes)
 		}
 	}
+}
+
+// likelyCause names what pasting often leaves in a file, since the parser's own words do not.
+func likelyCause(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		var found string
+		switch trimmed := strings.TrimSpace(line); {
+		case strings.HasPrefix(trimmed, "```"):
+			found = "a Markdown fence"
+		case strings.HasPrefix(trimmed, "//"):
+			found = "a // comment, where only # starts one"
+		case strings.Contains(line, "\u00a0"):
+			found = "a no-break space"
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && !strings.HasPrefix(strings.TrimSpace(text), "{"):
+			found = "a tab, where YAML indents with spaces"
+		default:
+			continue
+		}
+		return fmt.Sprintf(" (line %d has %s)", i+1, found)
+	}
+	return ""
 }
 
 // notYetReported leaves out that a field is missing when its value was there but unreadable.

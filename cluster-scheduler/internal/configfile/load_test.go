@@ -162,11 +162,13 @@ func TestSourcesMergeInOrder(t *testing.T) {
 
 func TestUnusableFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                       "scheduler: Required",
-		"purposeMappings: {}":    "scheduler: Required",
-		"- a":                    "must be a map, not a list",
-		"scheduler:\n\tscope: a": "f.yaml: yaml: line 2",
-		"scheduler: &a {<<: *a}": "anchor",
+		"":                         "scheduler: Required",
+		"purposeMappings: {}":      "scheduler: Required",
+		"- a":                      "must be a map, not a list",
+		"scheduler:\n\tscope: a":   "line 2 has a tab",
+		"```yaml\nscheduler: {}":   "line 1 has a Markdown fence",
+		"a:\u00a0b\nscheduler: {}": "line 1 has a no-break space",
+		"scheduler: &a {<<: *a}":   "anchor",
 	} {
 		_, err := load(text)
 		assert.ErrorContains(t, err, want, text)
