@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"quintet.dev/cluster-scheduler/api/v1alpha1"
@@ -82,7 +83,9 @@ func (p *Purpose) admitIncluded(cluster *Cluster, request *v1alpha1.ClusterReque
 		return otherTenancy
 	}
 	// A request that comes back is no new tenant, so neither a cordon nor ill health turns it away.
-	returning := FormerUID(request, KeyOf(cluster.Cluster)) != ""
+	// A copy of a request that is still bound carries the same notes, and is a new one.
+	former := FormerUID(request, KeyOf(cluster.Cluster))
+	returning := former != "" && !slices.Contains(cluster.Finalizers, v1alpha1.BindingFinalizerPrefix+string(former))
 	switch {
 	case p.exclusive() && !p.ownSpare(cluster) && (cluster.Tenants > 0 || !p.madeFor(cluster, request)):
 		if cluster.Expiring() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"quintet.dev/cluster-scheduler/api/v1alpha1"
 	"quintet.dev/cluster-scheduler/pkg/config"
@@ -260,7 +261,11 @@ func (p *planner) newName(request *v1alpha1.ClusterRequest) Key {
 	case fixed:
 		return Key{Namespace: home, Name: text}
 	case !wantsRandomName(request):
-		return Key{Namespace: home, Name: text + hashSuffix(request)}
+		// A Shared Cluster outlives the request that it was named after, and one that takes no tenants must not block that name.
+		key := Key{Namespace: home, Name: text + hashSuffix(request)}
+		if holder := p.find(key); holder == nil || p.purpose.exclusive() || !slices.Contains([]standing{beingDeleted, cordoned, failed}, p.purpose.admit(holder, request)) {
+			return key
+		}
 	}
 	if noted := NotedCluster(request); p.purpose.couldName(noted, request) && p.find(noted) == nil {
 		return noted
@@ -280,6 +285,8 @@ func (p *planner) noCapacity(considered tally) conditions.Verdict {
 	detail := considered.String()
 	if p.waits++; p.waits > detailedWaits {
 		detail = fmt.Sprintf("%d or more older requests are waiting", detailedWaits)
+	} else if slices.ContainsFunc(p.members, func(c *Cluster) bool { return c.Refused }) {
+		detail += "; a Cluster that the API server refuses holds a place (see the requests with reason ClusterRefused)"
 	}
 	return conditions.Waiting(v1alpha1.ReasonAtCapacity, "Purpose %s is at its maxClusters of %d; %s. The oldest request is served first when room comes free",
 		p.Purpose, p.purpose.MaxClusters, detail)
