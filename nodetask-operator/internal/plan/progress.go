@@ -46,6 +46,14 @@ func ReadProgress(task *v1beta1.NodeTask) (Progress, error) {
 			progress[machine.Address] = Done
 		}
 	}
+	// SuperEdge's status lists only the machines that are outstanding.
+	if len(task.Status.Machines) == 0 && len(task.Status.NodeStatus) > 0 {
+		for name, address := range task.Spec.NodeNamesOverride {
+			if _, outstanding := task.Status.NodeStatus[name]; !outstanding {
+				progress[string(address)] = Done
+			}
+		}
+	}
 	return progress, nil
 }
 

@@ -113,6 +113,10 @@ func (c *Connection) run(script Script, stdout, stderr io.Writer) error {
 	case sudoWithoutPassword:
 		command = "sudo -n " + command
 	case sudoWithPassword:
+		// While the password is in doubt, nothing follows it: sudo would take each line for another try, and lock the account.
+		if script.Name == "sudo" {
+			command, head = "sh -c true", ""
+		}
 		command, head = "sudo -S -p '' "+command, string(c.target.Login.credential.SudoPassword)+"\n"+head
 	}
 	session.Stdout, session.Stderr = stdout, stderr

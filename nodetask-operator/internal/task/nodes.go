@@ -100,7 +100,7 @@ func (p *pass) drain(ctx context.Context, node *corev1.Node, address string) (wa
 	}
 	var remaining []string
 	for _, pod := range pods.Items {
-		if !mustLeave(&pod, node) {
+		if !mustLeave(&pod, node) || p.cameDespiteCordon(&pod, node) {
 			continue
 		}
 		state := "stopping"
@@ -119,6 +119,13 @@ func (p *pass) drain(ctx context.Context, node *corev1.Node, address string) (wa
 		return "", nil
 	}
 	return fmt.Sprintf("Node %s still has the pods %s", node.Name, conditions.Names(remaining, 3)), nil
+}
+
+// cameDespiteCordon finds the pods that tolerate a cordon, which would come back after each eviction.
+func (p *pass) cameDespiteCordon(pod *corev1.Pod, node *corev1.Node) bool {
+	return p.task.CreationTimestamp.Before(&pod.CreationTimestamp) && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded.Before(&pod.CreationTimestamp)
+	})
 }
 
 func mustLeave(pod *corev1.Pod, node *corev1.Node) bool {

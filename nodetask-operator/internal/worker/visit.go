@@ -48,7 +48,14 @@ func (v *visit) advance(ctx context.Context) error {
 			r.Failure = exchange.Failure{}
 		}
 	})
-	stale := func(b *briefing) bool { return b.Revision(v.address) != orders.Revision(v.address) }
+	distrusted := func(b *briefing) bool {
+		keys := b.Machines[v.address].HostKeys
+		return len(keys) > 0 && !remote.Trusts(keys, v.machine.HostKey)
+	}
+	if distrusted(orders) {
+		return exchange.Fail(v1beta1.ReasonConnectionLost, "The trusted host keys changed, so the worker connects again")
+	}
+	stale := func(b *briefing) bool { return distrusted(b) || b.Revision(v.address) != orders.Revision(v.address) }
 	next := v.await(ctx, v.Pace.Recheck, func(b *briefing) bool { return stale(b) || v.permit(b, state) != "" })
 	if next == nil || stale(next) {
 		return context.Cause(ctx)
@@ -110,6 +117,6 @@ func (v *visit) awaitNode(ctx context.Context, name string) error {
 	if withdrawn != nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return exchange.Fail(v1beta1.ReasonNodeNotRegistered, "The machine has joined, but no Node %s has appeared. Restart its kubelet, or reinstall it. The kubelet says: %s",
+	return exchange.Fail(v1beta1.ReasonNodeNotRegistered, "The machine has joined, but no Node %s has appeared. Restart its kubelet, or delete this task and reinstall the machine with a new one. The kubelet says: %s",
 		name, v.machine.KubeletLog())
 }
