@@ -60,6 +60,7 @@ const (
 	ReasonApplied     = "Applied"
 	ReasonEditPending = "EditPending"
 	ReasonNoEffect    = "NoEffect"
+	ReasonRunEnding   = "RunEnding"
 
 	ReasonCurrent              = "Current"
 	ReasonSchedulerUnreachable = "SchedulerUnreachable"

@@ -13,6 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -87,7 +88,10 @@ func (w *Webhook) mutate(ctx context.Context, namespace string, pod *corev1.Pod)
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.HeldAnnotation, gang.WhyClosed(name, app))
 	}
 	// Only the reconciler can tell whether an edit applies to this pod, and it is about to.
-	if app.Status.ObservedGeneration != app.Generation {
+	// An edit made during a pause is observed, but not yet applied.
+	ready := meta.FindStatusCondition(app.Status.Conditions, conditions.Ready)
+	resuming := ready != nil && ready.Reason == conditions.ReasonPaused && !conditions.IsPaused(app)
+	if resuming || app.Status.ObservedGeneration != app.Generation {
 		gang.Hold(pod)
 		return warnings, nil
 	}

@@ -117,7 +117,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 // sameTerms reports whether a pod would fare the same under both statuses.
 func sameTerms(a, b *v1alpha1.Application) bool {
 	return gang.Hash(a.Status.Definition) == gang.Hash(b.Status.Definition) && gang.RunToken(a) == gang.RunToken(b) &&
-		gang.HasFailed(a.Status.AppStatus) == gang.HasFailed(b.Status.AppStatus)
+		gang.WhyClosed(a.Name, a) == gang.WhyClosed(b.Name, b)
 }
 
 func (r *Reconciler) decide(ctx context.Context, app *v1alpha1.Application, pods []corev1.Pod) (*v1alpha1.Application, conditions.Verdict, error) {

@@ -60,6 +60,8 @@ func WhyClosed(name string, app *v1alpha1.Application) string {
 		return fmt.Sprintf("Application %s is paused by the annotation %s", name, conditions.PausedAnnotation)
 	case HasFailed(app.Status.AppStatus):
 		return WhyFailed(app)
+	case slices.ContainsFunc(app.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == v1alpha1.ReasonRunEnding }):
+		return fmt.Sprintf("YuniKorn has not yet ended the earlier run of Application %s", name)
 	case app.Status.Definition == nil:
 		return fmt.Sprintf("Application %s has no valid spec; its status names the field", name)
 	}
@@ -123,6 +125,8 @@ func (s Settings) Flaw(pod *corev1.Pod) *Problem {
 		return problem(pod, v1alpha1.ReasonMissedAdmission, "missed the webhook and belongs to scheduler %s; recreate it", pod.Spec.SchedulerName)
 	case CarriedID(pod) != s.id:
 		return problem(pod, v1alpha1.ReasonMissedAdmission, "reached the scheduler without this Application's id; recreate it")
+	case hash == "" && s.groups != "" && pod.Annotations[GroupsAnnotation] == "":
+		return problem(pod, v1alpha1.ReasonMissedAdmission, "reached the scheduler without the gang's settings; recreate it")
 	case hash != "" && hash != s.hash:
 		return problem(pod, v1alpha1.ReasonOtherDefinition, "was given another version of the spec than the run; recreate it")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -143,6 +144,8 @@ func (p *pass) gangFinding() finding {
 		return found(false, p.status.Run.Fallback, "The Soft gang did not fit in time, and fell back to starting members one by one")
 	case total.Wanted == 0:
 		return finding{}
+	case p.placed() && p.live != nil && len(p.Pods) == 0 && p.live.Groups[""].Members > 0:
+		return found(false, v1alpha1.ReasonNoEffect, "The run's pods lack the label %s, so taskGroups has no effect on them", v1alpha1.ApplicationLabel)
 	case p.placed():
 		return found(true, v1alpha1.ReasonReserved, "YuniKorn found room for all %d members", total.Wanted)
 	case state == v1alpha1.StateRejected:
@@ -204,6 +207,10 @@ func (p *pass) specFinding() finding {
 	switch {
 	case len(p.compiled.Faults) > 0:
 		return found(false, conditions.ReasonInvalidSpec, "%s", firstFew(p.compiled.Faults, 5))
+	case p.live != nil && (p.editPending() || p.live.Began.Before(p.App.CreationTimestamp.Time)) &&
+		!slices.ContainsFunc(p.admitted, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }):
+		// A new pod would revive that run, in its old queue and with no new placeholders.
+		return found(false, v1alpha1.ReasonRunEnding, "New pods are held until YuniKorn has ended the earlier run")
 	case p.editPending():
 		return found(false, v1alpha1.ReasonEditPending, "The edit of the spec waits for the next run; members of this one keep status.definition")
 	case len(ignored) > 0:
