@@ -56,6 +56,12 @@ func (c Cluster) Run(ctx context.Context, command ...string) (string, error) {
 	return c.Exec(ctx, c.ControllerPod(), command...)
 }
 
+// Srun runs srun beside slurmctld. From there its address is masqueraded, so it is never told
+// that a queued job has started; with --immediate it asks.
+func (c Cluster) Srun(ctx context.Context, args ...string) (string, error) {
+	return c.Run(ctx, append([]string{"srun", "--immediate=60"}, args...)...)
+}
+
 // Submit queues a shell script as a batch job and returns its id.
 func (c Cluster) Submit(ctx context.Context, script string, options ...string) (string, error) {
 	return c.Run(ctx, append([]string{"sbatch", "--parsable", "--chdir=/tmp", "--mem=16", "--wrap", script}, options...)...)

@@ -56,7 +56,7 @@ func Demo(ctx context.Context, l *lab.Lab) error {
 	}
 	fmt.Printf("\n%s\n", table)
 
-	hosts, err := cluster.Run(ctx, "srun", "-N2", "hostname")
+	hosts, err := cluster.Srun(ctx, "-N2", "hostname")
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func TestWorkersJoinAnOutsideSlurmctld(t *testing.T) {
 	controller, set := &v1beta1.Controller{ObjectMeta: c.Meta("site")}, &v1beta1.NodeSet{ObjectMeta: c.Meta("cloud")}
 	awaitReady(t, controller, set)
 	assert.Empty(t, kubectl(t, c, "get", "statefulsets", "--output", "name"))
-	assert.Equal(t, "cloud-0", kubectl(t, c, "exec", "outside", "--", "srun", "--partition=cloud", "--chdir=/tmp", "hostname"))
+	assert.Equal(t, "cloud-0", kubectl(t, c, "exec", "outside", "--", "srun", "--immediate=60", "--partition=cloud", "--chdir=/tmp", "hostname"))
 
 	id := kubectl(t, c, "exec", "outside", "--", "sbatch", "--parsable", "--partition=cloud", "--chdir=/tmp", "--wrap", untilReleased)
 	state := func() (string, error) {

@@ -224,7 +224,7 @@ func TestRecordsFollowResourcesAndKeepAdministratorsReasons(t *testing.T) {
 	require.NoError(t, w.AwaitNodes(ctx, "%T %E", "drained bad DIMM", "--nodes=cpu-0"))
 	_, err := w.Run(ctx, "scontrol", "update", "nodename=cpu-0", "state=resume")
 	require.NoError(t, err)
-	host, err := w.Run(ctx, "srun", "--mem=16", "hostname")
+	host, err := w.Srun(ctx, "--mem=16", "hostname")
 	require.NoError(t, err)
 	assert.Equal(t, "cpu-0", host)
 }

@@ -27,7 +27,7 @@ func TestSmokeSlurm(t *testing.T) {
 	slurmctld := &corev1.Pod{ObjectMeta: cluster.Meta(cluster.ControllerPod())}
 
 	t.Run("jobs run on the workers", func(t *testing.T) {
-		hosts, err := cluster.Run(t.Context(), "srun", "-N2", "hostname")
+		hosts, err := cluster.Srun(t.Context(), "-N2", "hostname")
 		require.NoError(t, err)
 		assert.ElementsMatch(t, []string{"cpu-0", "cpu-1"}, strings.Fields(hosts))
 

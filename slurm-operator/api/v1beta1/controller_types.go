@@ -39,6 +39,7 @@ type ControllerList struct {
 // +kubebuilder:validation:XValidation:rule="!(has(oldSelf.jwtKeyRef) || has(oldSelf.jwtHs256KeyRef)) || ((has(self.jwtKeyRef) || has(self.jwtHs256KeyRef)) && (has(self.jwtKeyRef) ? self.jwtKeyRef.name : self.jwtHs256KeyRef.name) == (has(oldSelf.jwtKeyRef) ? oldSelf.jwtKeyRef.name : oldSelf.jwtHs256KeyRef.name) && (has(self.jwtKeyRef) ? self.jwtKeyRef.key : self.jwtHs256KeyRef.key) == (has(oldSelf.jwtKeyRef) ? oldSelf.jwtKeyRef.key : oldSelf.jwtHs256KeyRef.key))",message="the JWT key reference cannot be changed"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.slurmKeyRef) || (has(self.slurmKeyRef) && self.slurmKeyRef.name == oldSelf.slurmKeyRef.name)",message="slurmKeyRef.name cannot be changed"
 // +kubebuilder:validation:XValidation:rule="(!has(self.persistence) || self.persistence.enabled) == (!has(oldSelf.persistence) || oldSelf.persistence.enabled)",message="persistence.enabled cannot be changed"
+// +kubebuilder:validation:XValidation:rule="(has(self.external) && self.external) == (has(oldSelf.external) && oldSelf.external)",message="external cannot be changed: the other slurmctld would not know the workers' jobs"
 type ControllerSpec struct {
 	// ClusterName is Slurm's ClusterName, by default <namespace>_<name>. It cannot be changed.
 	// +optional

@@ -156,6 +156,9 @@ func TestAdmission(t *testing.T) {
 		"Slurm key":   func(spec *v1beta1.ControllerSpec) { spec.SlurmKeyRef.Name = "other" },
 		"name":        func(spec *v1beta1.ControllerSpec) { spec.ClusterName = "other" },
 		"persistence": func(spec *v1beta1.ControllerSpec) { spec.Persistence.Enabled = new(false) },
+		"external": func(spec *v1beta1.ControllerSpec) {
+			spec.External, spec.ExternalConfig = true, v1beta1.ExternalConfig{Host: "h", Port: 1}
+		},
 	} {
 		changed := controller.DeepCopy()
 		change(&changed.Spec)

@@ -161,10 +161,7 @@ func (p *pass) converge(ctx context.Context, restAPI *v1beta1.RestApi, connectEr
 	holdErr := p.holdKeys(ctx, true)
 	config, configErr := p.ensureConfig(ctx)
 	var workloadErr error
-	if p.controller.Spec.External {
-		name := workload.Slurmctld.ObjectName(p.controller.Name)
-		workloadErr = errors.Join(p.Store.Remove(ctx, p.controller, name, &appsv1.StatefulSet{}), p.Store.Remove(ctx, p.controller, name, &corev1.Service{}))
-	} else {
+	if !p.controller.Spec.External {
 		workloadErr = errors.Join(p.ensureService(ctx), p.ensureStatefulSet(ctx, config))
 	}
 	p.reportMetrics(ctx)

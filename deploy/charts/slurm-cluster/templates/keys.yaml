@@ -5,6 +5,9 @@
 {{- end }}
 {{- $suffix := printf "auth-%s" $which }}
 {{- $present := lookup "v1" "Secret" $.Release.Namespace (printf "%s-%s" (include "slurm.name" $) $suffix) }}
+{{- if dig "metadata" "deletionTimestamp" "" $present }}
+{{- fail "the previous cluster of this name is still draining: install again once its Controller is gone" }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Secret

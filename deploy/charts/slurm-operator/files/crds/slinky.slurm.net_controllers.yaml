@@ -671,6 +671,10 @@ spec:
             - message: persistence.enabled cannot be changed
               rule: (!has(self.persistence) || self.persistence.enabled) == (!has(oldSelf.persistence)
                 || oldSelf.persistence.enabled)
+            - message: 'external cannot be changed: the other slurmctld would not
+                know the workers'' jobs'
+              rule: (has(self.external) && self.external) == (has(oldSelf.external)
+                && oldSelf.external)
           status:
             description: ControllerStatus reports on slurmctld.
             properties:
