@@ -24,11 +24,25 @@ func (e Engine) DialContext(ctx context.Context, network, address string) (net.C
 	if host, _, _ := net.SplitHostPort(address); net.ParseIP(host) == nil {
 		return nil, errors.New("the lab dials only IP addresses, not " + address)
 	}
+	return inNamespace(func() (net.Conn, error) { return dialer.DialContext(ctx, network, address) })
+}
+
+// Listen listens on an IP address that the engine has on one of its networks, where containers and pods reach it.
+func (e Engine) Listen(ctx context.Context, address string) (net.Listener, error) {
+	listen := func() (net.Listener, error) { return new(net.ListenConfig).Listen(ctx, "tcp", address) }
+	if !e.Private {
+		return listen()
+	}
+	return inNamespace(listen)
+}
+
+// inNamespace opens a socket in the private engine's network namespace.
+func inNamespace[Socket any](open func() (Socket, error)) (none Socket, err error) {
 	runtime.LockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")
 	if err != nil {
 		runtime.UnlockOSThread()
-		return nil, err
+		return none, err
 	}
 	defer func() {
 		// A thread that cannot return stays locked, and ends with its goroutine.
@@ -39,13 +53,13 @@ func (e Engine) DialContext(ctx context.Context, network, address string) (net.C
 	}()
 	target, err := os.Open(namespacePath)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer target.Close()
 	if err := unix.Setns(int(target.Fd()), unix.CLONE_NEWNET); err != nil {
-		return nil, err
+		return none, err
 	}
-	return dialer.DialContext(ctx, network, address)
+	return open()
 }
 
 // Forward makes a loopback address that the engine publishes reachable on the host's
