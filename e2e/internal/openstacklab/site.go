@@ -74,8 +74,10 @@ func (c *Cloud) NewSite(ctx context.Context, namespace, authURL string) (s *Site
 	if err != nil {
 		return nil, err
 	}
+	// On a busy machine Nova has taken over 100 seconds to answer a create.
+	adapt := strings.NewReplacer("clusters-guest", namespace, "RegionOne", "lab\n    apiTimeoutSeconds: 240")
 	return s, errors.Join(
-		c.lab.Apply(ctx, namespace, strings.NewReplacer("clusters-guest", namespace, "RegionOne", "lab").Replace(string(example))),
+		c.lab.Apply(ctx, namespace, adapt.Replace(string(example))),
 		s.Client.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "openstack"}, Data: s.Project.Secret}),
 		s.Create(ctx, "http://"+imageService+"/bytoken/lab/full.iso"))
 }
