@@ -206,6 +206,10 @@ func (p *pass) removeServer(ctx context.Context, server cloud.Resource) (err err
 	if cloud.IsConflict(err) || (cloud.Refused(err) && server.Status == cloud.ServerSoftDeleted) {
 		return conditions.Stall(v1alpha1.ReasonResourceStillAttachedOrBusy, "Server %s is in state %s and cannot be deleted, perhaps because it is locked: %v", server.ID, server.Status, err)
 	}
+	if limit := time.Duration(p.config.DiscoveryTimeoutSeconds) * time.Second; err == nil && p.status.CleanupStartedAt != nil && time.Since(p.status.CleanupStartedAt.Time) > limit {
+		return conditions.Stall(v1alpha1.ReasonResourceStillAttachedOrBusy, "Server %s is still in state %s after more than %s: %s",
+			server.ID, server.Status, limit, cmp.Or(server.Fault, "Nova gives no cause"))
+	}
 	return cmp.Or(err, deleting(cloud.Server, server))
 }
 

@@ -26,6 +26,12 @@ func (p *pass) provision(ctx context.Context, t ties) error {
 	if p.statusLost() {
 		return p.recoverStatus(ctx)
 	}
+	if p.status.ServerID == "" && p.host.Annotations[v1alpha1.AnnotationAgent] != "" {
+		// A list may omit a server, so a restored host keeps looking.
+		if _, err := p.adopt(ctx, cloud.Server); err != nil {
+			return err
+		}
+	}
 	if p.status.ServerID == "" {
 		if err := p.mayBuild(t); err != nil {
 			p.images.Forget(client.ObjectKeyFromObject(p.host))
@@ -46,7 +52,7 @@ func (p *pass) provision(ctx context.Context, t ties) error {
 func (p *pass) mayBuild(t ties) error {
 	_, addressErr := netip.ParseAddr(p.host.Spec.FixedIPAddress)
 	switch name := t.holder.Name; {
-	case len(t.agents) > 0 && p.host.Annotations[v1alpha1.AnnotationAgent] != "":
+	case p.host.Annotations[v1alpha1.AnnotationAgent] != "":
 		return vanished(cloud.Server, "")
 	case p.host.Spec.FixedIPAddress != "" && addressErr != nil:
 		return conditions.Stall(conditions.ReasonInvalidSpec, "fixedIPAddress is no IP address; delete this host and make it anew")

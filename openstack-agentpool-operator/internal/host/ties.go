@@ -77,6 +77,14 @@ func (p *pass) observeTies(ctx context.Context, reader hypershift.Reader) (t tie
 			p.status.BoundAt = new(metav1.Now())
 		}
 	}
+	if name := p.host.Annotations[v1alpha1.AnnotationAgent]; len(t.agents) == 0 && name != "" {
+		// After a restore, an AgentMachine may hold an Agent whose object is missing.
+		missing := &hypershift.Agent{}
+		missing.Namespace, missing.Name = p.host.Namespace, name
+		if t.takers, err = p.findTakers(ctx, reader, missing); err != nil {
+			return t, err
+		}
+	}
 	t.wasBound = p.status.BoundAt != nil
 	recorded := Holder(p.host)
 	if t.holder = p.chooseHolder(t); t.holder == nil {
