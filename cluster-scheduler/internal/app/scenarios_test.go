@@ -43,6 +43,18 @@ func TestARecreatedRequestNeverGetsItsTerminatingCluster(t *testing.T) {
 	check()
 }
 
+func TestARecreatedSharedRequestGetsAnotherCluster(t *testing.T) {
+	w := started(t, "team: {"+shared+"}")
+	first := w.request("a", "team", func(request *v1alpha1.ClusterRequest) { request.Spec.WaitForClusterDeletion = new(false) })
+	old := w.granted(first)
+	w.hold(old, true)
+	w.remove(first)
+
+	second := w.request("a", "team")
+	assert.NotEqual(t, old.Name, w.granted(second).Name)
+	w.settled(second)
+}
+
 func TestTenantsAvoidAFailedCluster(t *testing.T) {
 	for _, limit := range []int{0, 2} {
 		t.Run(fmt.Sprint("maxClusters=", limit), func(t *testing.T) {

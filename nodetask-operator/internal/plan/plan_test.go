@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -120,4 +121,12 @@ func TestNoSnapshotAllowsAnUnsafeStep(t *testing.T) {
 		require.False(t, s.Reinstall && started > 0 && held+started > s.Parallelism)
 	}
 	assert.Greater(t, resets, 1000)
+}
+
+func TestMachinesThatSuperEdgeFinishedAreDone(t *testing.T) {
+	task := &v1beta1.NodeTask{Spec: v1beta1.NodeTaskSpec{NodeNamesOverride: Names{"finished": "192.0.2.1", "outstanding": "192.0.2.2"}}}
+	require.NoError(t, json.Unmarshal([]byte(`{"nodeStatus": {"outstanding": "192.0.2.2"}}`), &task.Status))
+	progress, err := ReadProgress(task)
+	require.NoError(t, err)
+	assert.Equal(t, Progress{"192.0.2.1": Done}, progress)
 }

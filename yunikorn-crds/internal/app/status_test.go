@@ -29,6 +29,7 @@ func TestAnEditWaitsForTheNextRun(t *testing.T) {
 	w.awaitStatus(app, v1alpha1.StateRunning, "The edit of the spec waits for the next run")
 
 	w.setPhase(corev1.PodSucceeded, first, second)
+	w.awaitCondition(app, v1alpha1.SpecApplied, v1alpha1.ReasonRunEnding)
 	run.enter(v1alpha1.StateCompleting, v1alpha1.StateCompleted)
 	w.awaitCondition(app, v1alpha1.SpecApplied, v1alpha1.ReasonApplied)
 	assert.Equal(t, "Run 1 completed", app.Status.Message)
