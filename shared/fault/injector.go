@@ -86,6 +86,7 @@ func (i *Injector) transport(next http.RoundTripper) http.RoundTripper {
 		if !testenv.IsWrite(r) {
 			return next.RoundTrip(r)
 		}
+		//nolint:bodyclose // The caller closes the reply that it gets.
 		if injected := i.Write(r.Method+" "+r.URL.Path, func() { response, err = next.RoundTrip(r) }); injected != nil {
 			if response != nil {
 				_ = response.Body.Close()
