@@ -44,7 +44,7 @@ func TestARecreatedRequestNeverGetsItsTerminatingCluster(t *testing.T) {
 }
 
 func TestARecreatedSharedRequestGetsAnotherCluster(t *testing.T) {
-	w := started(t, "team: {"+shared+"}")
+	w := started(t, "team: {tenancyCount: 2, "+shared+"}")
 	first := w.request("a", "team", func(request *v1alpha1.ClusterRequest) { request.Spec.WaitForClusterDeletion = new(false) })
 	old := w.granted(first)
 	w.hold(old, true)

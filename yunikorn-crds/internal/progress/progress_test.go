@@ -32,7 +32,7 @@ func newStory(t *testing.T) *story {
 			{Name: "w", MinMember: 2, MinResource: corev1.ResourceList{"cpu": resource.MustParse("1")}},
 		}},
 	}}}
-	s.see(0)
+	_ = s.see(0)
 	return s
 }
 
@@ -74,7 +74,7 @@ func TestEachRunIsCountedOnceHoweverOftenWeLook(t *testing.T) {
 			over := record([]v1alpha1.State{v1alpha1.StateCompleted, v1alpha1.StateFailed}[random.IntN(2)], 10*n+1, 10*n+5)
 			for _, latest := range [][]yunikorn.Run{{live}, {live, over}, {over}} {
 				if random.IntN(2) == 0 {
-					s.see(10*n+6, append(history, latest...)...)
+					_ = s.see(10*n+6, append(history, latest...)...)
 					require.EqualValues(t, n+1, s.App.Status.Run.Number)
 					require.Equal(t, latest[len(latest)-1].State, s.App.Status.AppStatus)
 				}
@@ -96,7 +96,7 @@ func TestALaggingListDoesNotUndoWhatThePodsShow(t *testing.T) {
 func TestARetryWaitsForThePodsOfTheFailedRun(t *testing.T) {
 	s, failed := newStory(t), record(v1alpha1.StateFailed, 1, 5)
 	s.admit("straggler", corev1.PodStatus{Phase: corev1.PodPending})
-	s.see(6, failed)
+	_ = s.see(6, failed)
 	s.App.Annotations = map[string]string{v1alpha1.RetryAnnotation: "now"}
 	assert.Contains(t, s.see(7, failed).Message, "delete pod straggler")
 
@@ -119,7 +119,7 @@ func TestAForgottenRunIsNotCompletedAndBlocksNoEdit(t *testing.T) {
 	assert.Equal(t, v1alpha1.StateRunning, s.App.Status.AppStatus)
 	assert.Equal(t, "root.other", s.App.Status.Definition.Queue)
 
-	s.see(6, record(v1alpha1.StateAccepted, 5, 0))
+	_ = s.see(6, record(v1alpha1.StateAccepted, 5, 0))
 	assert.EqualValues(t, 2, s.App.Status.Run.Number)
 }
 
