@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-logr/logr v1.4.4
+	github.com/gophercloud/gophercloud/v2 v2.16.0
 	github.com/stretchr/testify v1.12.1
 	golang.org/x/crypto v0.55.0
 	golang.org/x/sys v0.47.0
@@ -12,6 +13,7 @@ require (
 	k8s.io/client-go v0.37.2
 	quintet.dev/cluster-scheduler v0.0.0-00010101000000-000000000000
 	quintet.dev/nodetask-operator v0.0.0-00010101000000-000000000000
+	quintet.dev/openstack-agentpool-operator v0.0.0-00010101000000-000000000000
 	quintet.dev/shared v0.0.0
 	quintet.dev/slurm-operator v0.0.0-00010101000000-000000000000
 	quintet.dev/yunikorn-crds v0.0.0-00010101000000-000000000000
@@ -90,3 +92,5 @@ replace quintet.dev/yunikorn-crds => ../yunikorn-crds
 replace quintet.dev/cluster-scheduler => ../cluster-scheduler
 
 replace quintet.dev/nodetask-operator => ../nodetask-operator
+
+replace quintet.dev/openstack-agentpool-operator => ../openstack-agentpool-operator
