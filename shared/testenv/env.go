@@ -38,6 +38,8 @@ type Config struct {
 	Chart string
 	// CRDs are further files or folders to install.
 	CRDs []string
+	// Flags are further flags for the API server, by name.
+	Flags map[string]string
 }
 
 // Env is a running API server.
@@ -90,6 +92,9 @@ func Start(config Config) (*Env, error) {
 		// OpenShift runs this plugin, so a missing finalizers permission must fail here too.
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		Set("service-cluster-ip-range", "10.96.0.0/16")
+	for name, value := range config.Flags {
+		server.ControlPlane.GetAPIServer().Configure().Set(name, value)
+	}
 
 	env := &Env{Server: server}
 	if env.Config, err = server.Start(); err == nil {
