@@ -45,6 +45,10 @@ e2e: lab ## Suites on kind; SUITE= picks smoke or a folder of e2e/suites
 	cd e2e && go test -tags e2e -p 1 -count 1 -v -timeout 90m \
 		$(if $(filter smoke,$(SUITE)),-run '^TestSmoke') $(TESTFLAGS) ./suites/$(if $(filter smoke all,$(SUITE)),,$(SUITE)/)...
 
+.PHONY: bench
+bench: tools build ## Benchmarks against a real API server; BENCH= is a pattern, and BINARY= another program to measure
+	go test -p 1 -timeout 120m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x $(TESTFLAGS) $(wildcard $(SELECTED_OPERATORS:%=./%/internal/bench))
+
 .PHONY: build images
 build: ## Build bin/<operator>
 	@for operator in $(SELECTED_OPERATORS); do go build -ldflags '$(LDFLAGS)' -o bin/$$operator ./$$operator/cmd/$$operator; done
@@ -53,9 +57,10 @@ images: $(LAB) tools ## Build the operators' and Slurm's container images
 	@$(LAB) images
 
 .PHONY: generate check-generated
-generate: $(addprefix generate-,$(SELECTED_OPERATORS)) ## Write deep copies, typed clients, CRDs and the charts' shared parts
+generate: $(addprefix generate-,$(SELECTED_OPERATORS)) $(BIN)/surfacegen ## Write deep copies, clients, CRDs, charts' shared parts and the API reference; fail on a breaking change
+	@$(BIN)/surfacegen slurm-cluster
 
-generate-%: $(GENERATORS) $(BIN)/chartgen
+generate-%: $(GENERATORS) $(BIN)/chartgen $(BIN)/surfacegen
 	@echo "generate $*"
 	@rm -rf $*/pkg/client deploy/charts/$*/files/crds
 	@cd $* && api=$$(go list ./api/...) && out=quintet.dev/$*/pkg/client \
@@ -66,10 +71,11 @@ generate-%: $(GENERATORS) $(BIN)/chartgen
 		&& $(BIN)/informer-gen --go-header-file /dev/null --output-dir pkg/client/informers --output-pkg $$out/informers \
 			--versioned-clientset-package $$out/clientset/versioned --listers-package $$out/listers $$api
 	@$(BIN)/chartgen deploy/operator-chart deploy/charts/$*
+	@$(MAKE) --no-print-directory build MODULE=$* && $(BIN)/surfacegen $* bin/$*
 
 check-generated: ## Fail if `make generate` would change a file
 	@fingerprint() { git ls-files -coz --exclude-standard | sort -z | xargs -0 sha256sum 2>&1 || true; }; \
-		before=$$(fingerprint); $(MAKE) --no-print-directory generate; \
+		before=$$(fingerprint); $(MAKE) --no-print-directory --jobs 2 generate; \
 		diff <(echo "$$before") <(fingerprint) || { echo 'Generated files were out of date; commit the result of `make generate`.'; exit 1; }
 
 .PHONY: vet lint
@@ -77,15 +83,16 @@ vet: ## Type-check each module on its own, without the workspace
 	@for module in $(MODULES); do echo "vet $$module"; (cd $$module && export GOWORK=off && go build ./... && go vet -tags e2e ./...); done
 
 lint: tools ## Run golangci-lint on all code, and helm lint on the charts
-	@for module in $(MODULES); do echo "lint $$module"; (cd $$module && GOWORK=off $(BIN)/golangci-lint run --config ../.golangci.yml ./...); done
+	@# One run over the workspace: the linter's cache is per go.mod, so each module would analyse all libraries anew.
+	$(BIN)/golangci-lint run $(MODULES:%=./%/...)
 	@$(BIN)/helm lint --quiet deploy/charts/*
 
-# Go's own cache decides whether these two need work.
+# Go's own cache decides whether these need work.
 $(LAB): FORCE
 	@go build -o $@ ./e2e/cmd/lab
 
-$(BIN)/chartgen: FORCE
-	@go build -o $@ ./shared/cmd/chartgen
+$(BIN)/chartgen $(BIN)/surfacegen: FORCE
+	@go build -o $@ ./shared/cmd/$(@F)
 
 .PHONY: FORCE
 FORCE:
