@@ -113,7 +113,7 @@ func Decide(snapshot Snapshot) Plan {
 func (d *decision) withholdRisks() {
 	marks := len(d.Mark)
 	d.Mark = slices.DeleteFunc(d.Mark, func(m Marking) bool {
-		return m.Marks.Cause != m.Pod.Marks.Cause || (m.Pod.Marks.Protected && !m.Marks.Protected)
+		return m.Marks.Cause != m.Pod.Marks.Cause || (m.Pod.Marks.Protected && !m.Marks.Protected) || (m.Pod.Marks.Topology != "" && m.Marks.Topology == "")
 	})
 	d.NeedsFresh = len(d.Mark) < marks || len(d.Delete) > 0 || !d.Orders.Empty()
 	d.Delete, d.Orders = nil, Orders{}

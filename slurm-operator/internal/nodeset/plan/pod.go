@@ -140,14 +140,18 @@ func (d *decision) wait(pod *Pod, marks Marks) {
 	d.Waiting = append(d.Waiting, wait)
 }
 
-// topology returns the pod's topology annotation, and has Slurm follow it.
+// topology returns the pod's topology annotation, and has Slurm follow it. The annotation goes
+// only after Slurm's value has, since it is what says that the value is ours to clear.
 func (d *decision) topology(pod *Pod, record *slurm.Node) string {
 	wanted := cmp.Or(d.Hosts[pod.Host].Topology, d.Set.Topology)
+	if !d.Slurm.Known() {
+		return cmp.Or(wanted, pod.Marks.Topology)
+	}
 	if record == nil || !d.Slurm.SetsTopology || record.Topology == wanted {
 		return wanted
 	}
 	// A topology that the pod never had comes from Slurm's own files, and stays.
-	if wanted == "" && record.Topology != pod.Marks.Topology {
+	if wanted == "" && pod.Marks.Topology == "" {
 		return ""
 	}
 	d.Topology[wanted] = append(d.Topology[wanted], record.Name)

@@ -68,3 +68,17 @@ func (m *model) calmDown() {
 		}
 	}
 }
+
+func TestATopologyIsNotForgottenOnAnOldView(t *testing.T) {
+	snapshot := Snapshot{
+		Set:   Set{Replicas: 1},
+		Pods:  []*Pod{{Name: "a", SlurmName: "a", Scheduled: true, Current: true, Marks: Marks{Topology: "switches:s2"}}},
+		Slurm: &slurm.View{SetsTopology: true, Nodes: map[string]*slurm.Node{"a": {Name: "a"}}},
+	}
+	plan := Decide(snapshot)
+	require.True(t, plan.NeedsFresh)
+	require.Empty(t, plan.Mark)
+
+	snapshot.Fresh, snapshot.Slurm.Nodes["a"].Topology = true, "switches:s2"
+	require.Equal(t, map[string][]string{"": {"a"}}, Decide(snapshot).Topology)
+}
