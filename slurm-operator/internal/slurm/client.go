@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,8 +25,6 @@ const (
 	callTimeout   = 10 * time.Second
 	listTimeout   = time.Minute
 	tokenLifetime = 15 * time.Minute
-	// namesPerDelete keeps a URL short.
-	namesPerDelete = 50
 )
 
 // errNoSuchPath is what a slurmrestd answers to an API version that it lacks.
@@ -274,16 +271,16 @@ func (c *Client) SetTopology(ctx context.Context, names []string, topology strin
 	return c.update(ctx, nodeUpdate{Names: names, Topology: &topology})
 }
 
-// DeleteNodes removes records. Slurm refuses for a node with a job or a reservation.
-func (c *Client) DeleteNodes(ctx context.Context, names []string) error {
-	for batch := range slices.Chunk(names, namesPerDelete) {
-		escaped := make([]string, len(batch))
-		for i, name := range batch {
-			escaped[i] = url.PathEscape(name)
-		}
-		if _, err := c.call(ctx, http.MethodDelete, "node/"+strings.Join(escaped, ","), nil, list{}); err != nil {
+// DeleteNodes removes records, one per call: slurmrestd takes no list in a path. Slurm refuses
+// for a node with a job or a reservation, which does not keep the others.
+func (c *Client) DeleteNodes(ctx context.Context, names []string) (refusal error) {
+	for _, name := range names {
+		_, err := c.call(ctx, http.MethodDelete, "node/"+url.PathEscape(name), nil, list{})
+		if errors.As(err, &RefusedError{}) {
+			refusal = err
+		} else if err != nil {
 			return err
 		}
 	}
-	return nil
+	return refusal
 }
