@@ -38,8 +38,9 @@ lab: $(LAB) tools ## Start the lab, a kind cluster, with nothing installed
 test: tools ## Unit and envtest suites; MODULE= picks one module
 	@for module in $(MODULES); do (cd $$module && GOWORK=off go test -timeout 20m $(TESTFLAGS) ./...); done
 
-chaos: tools ## Every crash point and the long spec walks, of which `make test` runs a seeded part
-	@for module in $(SELECTED_OPERATORS); do (cd $$module && GOWORK=off QUINTET_CHAOS=1 go test -timeout 120m -run '^TestChaos' -v $(TESTFLAGS) ./internal/...); done
+chaos: tools ## Every crash point, long spec walks and removed safeguards; `make test` runs a seeded part
+	@for module in $(SELECTED_OPERATORS); do (cd $$module && GOWORK=off QUINTET_CHAOS=1 GOGC=400 go test -timeout 120m -parallel 4 -run '^TestChaos' -v $(TESTFLAGS) \
+		$$(grep -rl '^func TestChaos' ./internal | xargs dirname | sort -u)); done
 
 e2e: lab ## Suites on kind; SUITE= picks smoke or a folder of e2e/suites
 	cd e2e && go test -tags e2e -p 1 -count 1 -v -timeout 90m \

@@ -13,7 +13,7 @@ import (
 	"quintet.dev/shared/testenv"
 )
 
-func TestTheChosenWriteIsAppliedAndItsReplyLost(t *testing.T) {
+func TestEachModeDisturbsTheChosenWrite(t *testing.T) {
 	for mode, want := range map[Mode]struct {
 		applied int
 		replies []bool
@@ -21,6 +21,7 @@ func TestTheChosenWriteIsAppliedAndItsReplyLost(t *testing.T) {
 		Clean:     {3, []bool{true, true, true}},
 		LostReply: {3, []bool{true, false, true}},
 		Crash:     {2, []bool{true, false, false}},
+		Conflict:  {2, []bool{true, false, true}},
 	} {
 		t.Run(string(mode), func(t *testing.T) {
 			injector, applied := NewInjector(mode, 2), make(chan struct{}, 3)
@@ -38,6 +39,26 @@ func TestTheChosenWriteIsAppliedAndItsReplyLost(t *testing.T) {
 			assert.Equal(t, want.replies, replies)
 			assert.Len(t, applied, want.applied)
 		})
+	}
+}
+
+func TestALateWriteLandsAfterTheSuccessorsFirst(t *testing.T) {
+	injector, applied := NewInjector(LeaderChange, 1), make(chan string, 3)
+	write := func(name string) error { return injector.Write(name, func() { applied <- name }) }
+	late := make(chan error)
+	go func() { late <- write("late") }()
+	<-injector.struck
+	require.ErrorIs(t, write("from the dead"), ErrInjected)
+	injector.down = false
+	require.NoError(t, write("successor"))
+	require.ErrorIs(t, <-late, ErrInjected)
+	assert.Equal(t, []string{"successor", "late"}, []string{<-applied, <-applied})
+}
+
+func TestAConflictIsMadeOnTheObjectItself(t *testing.T) {
+	for _, object := range []string{"/api/v1/nodes/a", "/api/v1/namespaces/n/pods/a", "/apis/g/v1/tasks/a", "/apis/g/v1/namespaces/n/sets/a"} {
+		assert.Equal(t, object, objectPath.FindString(object))
+		assert.Equal(t, object, objectPath.FindString(object+"/status"))
 	}
 }
 

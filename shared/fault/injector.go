@@ -1,41 +1,54 @@
-// Package fault disturbs an operator under test: it crashes it between writes, loses
-// replies and delays its watches, so that a test can compare the result with a clean run's.
+// Package fault disturbs an operator under test: it crashes it between writes, loses replies,
+// delays watches and restarts its API server, so that a test can compare the result with a clean run's.
 package fault
 
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
-	"testing"
+	"time"
 
 	"quintet.dev/shared/testenv"
 )
 
-// Mode is what happens at the chosen write, which is always applied.
+// Mode is what happens at the chosen write.
 type Mode string
 
 // The modes.
 const (
 	// Clean disturbs nothing.
 	Clean Mode = "clean"
-	// Crash lets nothing more through until the operator has been stopped and started anew.
+	// Crash applies the write, and lets nothing more through until the operator has been stopped and started anew.
 	Crash Mode = "crash"
-	// LostReply gives the operator an error in place of the reply.
+	// LostReply applies the write, and gives the operator an error in place of the reply.
 	LostReply Mode = "lost-reply"
+	// Conflict has someone else change the object first. A write with no such object fails without being applied.
+	Conflict Mode = "conflict"
+	// StaleWatches holds all watch events back for a while, that of the write included.
+	StaleWatches Mode = "stale-watches"
+	// LeaderChange replaces the operator while the write is under way. It lands after the successor's first.
+	LeaderChange Mode = "leader-change"
+	// APIRestart applies the write, and then kills and restarts the operator's API server. The test's own stays up.
+	APIRestart Mode = "api-restart"
 )
+
+// delay is how long watches are held back, and how long a late write waits for a successor that writes nothing.
+const delay = 1500 * time.Millisecond
 
 // ErrInjected is what the operator gets in place of a reply.
 var ErrInjected = errors.New("connection lost (injected)")
 
 // Injector numbers one run's writes, to Kubernetes and to the outside system alike, and disturbs one of them.
 type Injector struct {
-	mode Mode
-	at   int
-	// crashed tells Start's supervisor to restart the operator.
-	crashed chan struct{}
+	mode    Mode
+	at      int
+	watches Watches
+	// struck is closed to call Start's supervisor, and landed once a late write has been applied.
+	struck, landed chan struct{}
+	// overtaken is closed by overtake, and lets a late write go.
+	overtaken chan struct{}
+	overtake  func()
 
 	mu       sync.Mutex
 	writes   []string
@@ -47,10 +60,17 @@ type Injector struct {
 
 // NewInjector disturbs the write with the given number, counted from 1.
 func NewInjector(mode Mode, at int) *Injector {
-	restarted := make(chan struct{})
-	close(restarted)
-	return &Injector{mode: mode, at: at, crashed: make(chan struct{}, 1), restarted: restarted}
+	i := &Injector{
+		mode: mode, at: at,
+		struck: make(chan struct{}), landed: make(chan struct{}), overtaken: make(chan struct{}), restarted: make(chan struct{}),
+	}
+	i.overtake = sync.OnceFunc(func() { close(i.overtaken) })
+	close(i.restarted)
+	return i
 }
+
+// Mode returns what happens at the chosen write.
+func (i *Injector) Mode() Mode { return i.mode }
 
 // Writes lists the writes so far.
 func (i *Injector) Writes() []string {
@@ -62,110 +82,58 @@ func (i *Injector) Writes() []string {
 // Write passes one write through the injector, for an outside system that does not speak HTTP.
 // It returns ErrInjected if the caller must drop the connection, whether or not apply was called.
 func (i *Injector) Write(description string, apply func()) error {
-	i.mu.Lock()
-	if i.down {
-		i.mu.Unlock()
+	return i.write(description, apply, func() bool { return false })
+}
+
+// write is Write with a way to change the object first, which reports whether there was one.
+func (i *Injector) write(description string, apply func(), interfere func() bool) error {
+	number, admitted := i.admit(description)
+	if !admitted {
 		return ErrInjected
 	}
-	i.writes = append(i.writes, description)
-	disturbed := i.mode != Clean && len(i.writes) == i.at
-	if disturbed && i.mode == Crash {
-		i.down, i.restarted = true, make(chan struct{})
-		defer func() { i.crashed <- struct{}{} }()
+	if number != i.at {
+		apply()
+		if i.mode == LeaderChange && number > i.at {
+			i.overtake()
+			<-i.landed
+		}
+		return nil
 	}
-	i.mu.Unlock()
+	switch i.mode {
+	case Clean:
+	case Conflict:
+		if !interfere() {
+			return ErrInjected
+		}
+	case StaleWatches:
+		i.watches.Hold()
+		time.AfterFunc(delay, i.watches.Release)
+	case LeaderChange:
+		close(i.struck)
+		<-i.overtaken
+		defer close(i.landed)
+	case Crash, APIRestart:
+		defer close(i.struck)
+	}
 	apply()
-	if disturbed {
-		return ErrInjected
+	if i.mode == Clean || i.mode == Conflict || i.mode == StaleWatches {
+		return nil
 	}
-	return nil
+	return ErrInjected
 }
 
-func (i *Injector) transport(next http.RoundTripper) http.RoundTripper {
-	return testenv.RoundTripFunc(func(r *http.Request) (response *http.Response, err error) {
-		if !testenv.IsWrite(r) {
-			return next.RoundTrip(r)
-		}
-		//nolint:bodyclose // The caller closes the reply that it gets.
-		if injected := i.Write(r.Method+" "+r.URL.Path, func() { response, err = next.RoundTrip(r) }); injected != nil {
-			if response != nil {
-				_ = response.Body.Close()
-			}
-			return nil, injected
-		}
-		return response, err
-	})
-}
-
-// Handler wraps the stand-in for an outside system, whose writes then count like the API server's.
-func (i *Injector) Handler(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet || r.Method == http.MethodHead {
-			next.ServeHTTP(w, r)
-			return
-		}
-		reply := httptest.NewRecorder()
-		if i.Write(r.Method+" "+r.URL.Path, func() { next.ServeHTTP(reply, r) }) != nil {
-			panic(http.ErrAbortHandler)
-		}
-		for name, values := range reply.Header() {
-			w.Header()[name] = values
-		}
-		w.WriteHeader(reply.Code)
-		_, _ = reply.Body.WriteTo(w)
-	})
-}
-
-// Start runs an operator, and another in its place after a crash. It calls run for each,
-// since a new process shares no memory with the old one.
-func (i *Injector) Start(t testing.TB, env *testenv.Env, run func() testenv.Run) {
-	t.Helper()
-	start := func() *testenv.Operator {
-		settings := run()
-		own := settings.Transport
-		settings.Transport = func(next http.RoundTripper) http.RoundTripper {
-			if own != nil {
-				next = own(next)
-			}
-			return i.transport(next)
-		}
-		return env.Start(t, settings)
-	}
-	first := start()
-	i.mu.Lock()
-	i.operator = first
-	i.mu.Unlock()
-
-	var supervisor sync.WaitGroup
-	t.Cleanup(supervisor.Wait)
-	supervisor.Go(func() {
-		select {
-		case <-t.Context().Done():
-			return
-		case <-i.crashed:
-		}
-		first.Stop()
-		i.mu.Lock()
-		i.down = false
-		restarted := i.restarted
-		i.mu.Unlock()
-		defer close(restarted)
-		second := start()
-		i.mu.Lock()
-		defer i.mu.Unlock()
-		i.operator = second
-	})
-}
-
-// Operator returns the operator that runs now, waiting for a restart that is under way.
-func (i *Injector) Operator() *testenv.Operator {
-	i.mu.Lock()
-	restarted := i.restarted
-	i.mu.Unlock()
-	<-restarted
+// admit numbers a write, unless it comes from an operator that counts as dead.
+func (i *Injector) admit(description string) (number int, admitted bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	return i.operator
+	if i.down {
+		return 0, false
+	}
+	i.writes = append(i.writes, description)
+	if len(i.writes) == i.at && (i.mode == Crash || i.mode == LeaderChange) {
+		i.down, i.restarted = true, make(chan struct{})
+	}
+	return len(i.writes), true
 }
 
 func (i *Injector) String() string { return fmt.Sprintf("%s-at-%d", i.mode, i.at) }

@@ -9,8 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// quickPoints is how many points a sweep tries outside `make chaos`.
-const quickPoints = 3
+const (
+	// quickPoints is how many points a sweep tries outside `make chaos`, each in another mode.
+	quickPoints = 3
+	// stride spaces out the points of the modes that are not tried at every write.
+	stride = 6
+)
 
 // Thorough reports whether this is `make chaos`, in which tests try everything rather than a seeded part.
 func Thorough() bool { return os.Getenv("QUINTET_CHAOS") != "" }
@@ -22,10 +26,9 @@ func Random(t testing.TB) *rand.Rand {
 	return rand.New(rand.NewPCG(hash.Sum64(), 0))
 }
 
-// Sweep runs a story undisturbed, then with a crash and with a lost reply at each of that
-// run's writes, and requires the same end state each time. The runs are parallel, so a story makes
-// its own namespace and outside system. It starts the operator with Injector.Start, checks
-// its safety rules as it goes, and returns an end state that holds no generated names.
+// Sweep runs a story undisturbed, then once for each of the points, and requires the same end state each
+// time. The runs are parallel, so a story makes its own namespace and outside system. It starts the operator
+// with Injector.Start, checks its safety rules as it goes, and returns an end state that holds no generated names.
 func Sweep[T any](t *testing.T, story func(t *testing.T, injector *Injector) T) {
 	t.Helper()
 	var want T
@@ -35,15 +38,11 @@ func Sweep[T any](t *testing.T, story func(t *testing.T, injector *Injector) T) 
 	}
 	writes := len(clean.Writes())
 	require.NotZero(t, writes, "the story made no write through the injector")
-	var points []*Injector
-	for at := 1; at <= writes; at++ {
-		points = append(points, NewInjector(Crash, at), NewInjector(LostReply, at))
-	}
+	points := allPoints(writes)
 	if !Thorough() {
-		Random(t).Shuffle(len(points), func(a, b int) { points[a], points[b] = points[b], points[a] })
-		points = points[:min(len(points), quickPoints)]
+		points = somePoints(Random(t), writes)
 	}
-	t.Logf("%d writes; trying %d crash points", writes, len(points))
+	t.Logf("%d writes; trying %d points", writes, len(points))
 	for _, injector := range points {
 		t.Run(injector.String(), func(t *testing.T) {
 			t.Parallel()
@@ -53,6 +52,31 @@ func Sweep[T any](t *testing.T, story func(t *testing.T, injector *Injector) T) 
 				}
 			})
 			require.Equal(t, want, story(t, injector))
+			if made := len(injector.Writes()); made < injector.at {
+				t.Skipf("this run ended well after only %d writes, so nothing was disturbed", made)
+			}
 		})
 	}
+}
+
+// allPoints has a crash and a lost reply at each write, the other modes in turns, and one restart, which is costly.
+func allPoints(writes int) []*Injector {
+	points := []*Injector{NewInjector(APIRestart, (writes+1)/2)}
+	inTurns := [stride]Mode{1: LeaderChange, 3: Conflict, 5: StaleWatches}
+	for at := 1; at <= writes; at++ {
+		points = append(points, NewInjector(Crash, at), NewInjector(LostReply, at))
+		if mode := inTurns[at%stride]; mode != "" {
+			points = append(points, NewInjector(mode, at))
+		}
+	}
+	return points
+}
+
+func somePoints(random *rand.Rand, writes int) (points []*Injector) {
+	others := []Mode{LostReply, Conflict, StaleWatches, LeaderChange}
+	random.Shuffle(len(others), func(a, b int) { others[a], others[b] = others[b], others[a] })
+	for _, mode := range append([]Mode{Crash}, others[:quickPoints-1]...) {
+		points = append(points, NewInjector(mode, 1+random.IntN(writes)))
+	}
+	return points
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +42,10 @@ func (e *Env) RequireStatusRules(t testing.TB, obj client.Object) {
 	})
 }
 
-// RequireQuiet checks that further passes over obj write nothing. It holds the
+// hotLoop is a pause between passes that is too short for an object at rest.
+const hotLoop = 40 * time.Millisecond
+
+// RequireQuiet checks that further passes over obj write nothing and are no hot loop. It holds the
 // operator's own passes back and runs them itself. Caches may still be catching up,
 // so it tries again, and fails when several quiet passes in a row never come.
 func (o *Operator) RequireQuiet(t testing.TB, obj client.Object) {
@@ -57,7 +61,10 @@ func (o *Operator) RequireQuiet(t testing.TB, obj client.Object) {
 		o.passes.Lock()
 		defer o.passes.Unlock()
 		before := len(o.Writes())
-		_, err := reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
+		result, err := reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
+		if err == nil && result.RequeueAfter > 0 && result.RequeueAfter < hotLoop {
+			err = fmt.Errorf("it asked for the next in %s", result.RequeueAfter)
+		}
 		if written := o.Writes()[before:]; len(written) > 0 || err != nil {
 			quiet = 0
 			return errors.Join(fmt.Errorf("a pass wrote %v", written), err)

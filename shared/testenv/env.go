@@ -51,6 +51,10 @@ type Env struct {
 	Server *envtest.Environment
 	// OperatorConfig has the chart's permissions and no others.
 	OperatorConfig *rest.Config
+
+	flags map[string]string
+	// restarts is true of a Replica, which denies requests until it has read the roles.
+	restarts bool
 }
 
 // Main is a TestMain: it starts an API server into *env, runs the tests and stops it.
@@ -88,15 +92,8 @@ func Start(config Config) (*Env, error) {
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
 	}
-	server.ControlPlane.GetAPIServer().Configure().
-		// OpenShift runs this plugin, so a missing finalizers permission must fail here too.
-		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
-		Set("service-cluster-ip-range", "10.96.0.0/16")
-	for name, value := range config.Flags {
-		server.ControlPlane.GetAPIServer().Configure().Set(name, value)
-	}
-
-	env := &Env{Server: server}
+	env := &Env{Server: server, flags: config.Flags}
+	env.configure(server.ControlPlane.GetAPIServer())
 	if env.Config, err = server.Start(); err == nil {
 		env.Config.QPS = -1
 		env.Client, err = client.NewWithWatch(env.Config, client.Options{Scheme: scheme})
@@ -108,6 +105,16 @@ func Start(config Config) (*Env, error) {
 		return nil, errors.Join(err, server.Stop())
 	}
 	return env, nil
+}
+
+func (e *Env) configure(server *envtest.APIServer) {
+	server.Configure().
+		// OpenShift runs this plugin, so a missing finalizers permission must fail here too.
+		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		Set("service-cluster-ip-range", "10.96.0.0/16")
+	for name, value := range e.flags {
+		server.Configure().Set(name, value)
+	}
 }
 
 // assetsDir finds etcd and kube-apiserver: where the user says, else where make put them.

@@ -79,7 +79,9 @@ func (e *Env) Start(t testing.TB, run Run) *Operator {
 	})
 	t.Cleanup(func() {
 		op.Stop()
-		assert.Empty(t, op.deniedRequests(), "the chart's RBAC does not allow these requests")
+		if !e.restarts {
+			assert.Empty(t, op.deniedRequests(), "the chart's RBAC does not allow these requests")
+		}
 		assert.False(t, strings.Contains(op.Log(), "Observed a panic"), "a reconciler panicked")
 		if t.Failed() {
 			t.Logf("end of the operator's log:\n%s", tail(op.Log(), 8000))
