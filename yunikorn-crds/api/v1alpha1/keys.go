@@ -43,6 +43,7 @@ const (
 	ReasonNoPlaceholderPlaced     = "NoPlaceholderPlaced"
 	ReasonReserving               = "Reserving"
 	ReasonReserved                = "Reserved"
+	ReasonWithdrawn               = "Withdrawn"
 	ReasonReservationTimeout      = "ResourceReservationTimeout"
 	ReasonSoftFallback            = "SoftFallback"
 	ReasonPlaceholderCreateFailed = "PlaceholderCreateFailed"

@@ -214,3 +214,16 @@ func TestChaosSpecWalk(t *testing.T) {
 		require.NoError(t, env.Client.Delete(t.Context(), pod))
 	}
 }
+
+func TestChaosSafeguards(t *testing.T) {
+	t.Parallel()
+	fault.RequireNeeded(t, fault.Safeguard{
+		Name: "the fresh read before a release", File: "../application/held.go",
+		Code: "r.GetAPIReader().Get(", Without: "r.GetClient().Get(",
+		Test: "TestChaosAStaleApplicationReleasesNoPod", Says: "there is no Application",
+	}, fault.Safeguard{
+		Name: "the look for members before a new definition", File: "../application/reconciler.go",
+		Code: "snapshot.Pods = fresh.Items", Without: "",
+		Test: "TestChaosAStalePodCacheDoesNotSplitARun", Says: "want EditPending",
+	})
+}

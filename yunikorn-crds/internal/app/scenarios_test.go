@@ -184,3 +184,19 @@ func TestScenarioAQueueIsFull(t *testing.T) {
 	w.awaitCondition(app, v1alpha1.GangReserved, v1alpha1.ReasonReserved)
 	assert.Empty(t, app.Status.PendingResources)
 }
+
+func TestScenarioAGangIsDeletedBeforeItHasRoom(t *testing.T) {
+	w := begin(t)
+	app := w.declare(w.application("train"))
+	pod := w.join("first", app)
+	run := w.submit(app).placed(0, 0).enter(v1alpha1.StateAccepted)
+	w.awaitCondition(app, v1alpha1.GangReserved, v1alpha1.ReasonNoPlaceholderPlaced)
+	require.NoError(t, env.Client.Delete(t.Context(), pod))
+	for _, state := range []v1alpha1.State{v1alpha1.StateCompleting, v1alpha1.StateCompleted} {
+		run.enter(state)
+		w.awaitStatus(app, state, "")
+		w.awaitCondition(app, v1alpha1.GangReserved, v1alpha1.ReasonWithdrawn)
+		assert.NotContains(t, app.Status.Message, "unused")
+	}
+	w.operator.RequireSettled(t, app)
+}

@@ -75,7 +75,7 @@ func (p *pass) groupStatus(name string) v1alpha1.TaskGroupStatus {
 
 func (p *pass) placed() bool {
 	state := p.status.AppStatus
-	return p.status.Run.Fallback == "" && (state == v1alpha1.StateRunning || state == v1alpha1.StateCompleting || state == v1alpha1.StateCompleted)
+	return p.status.Run.Fallback == "" && !p.withdrawn && (state == v1alpha1.StateRunning || state == v1alpha1.StateCompleting || state == v1alpha1.StateCompleted)
 }
 
 // countPlaceholders takes the scheduler's figures. They stay in status while it is away.

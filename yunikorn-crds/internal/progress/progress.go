@@ -37,6 +37,8 @@ type pass struct {
 	members
 	// live is the scheduler's record of the run, if it has one that has not ended.
 	live *yunikorn.Run
+	// withdrawn is true if the run's pods went before it had room. The condition GangReserved remembers that.
+	withdrawn bool
 }
 
 // Decide returns the Application with its next status, and the verdict that is still to be applied to it.
@@ -51,6 +53,7 @@ func Decide(snapshot Snapshot) (*v1alpha1.Application, conditions.Verdict) {
 	if p.status.Run.Number == 0 {
 		p.status.AppStatus, p.status.Run = v1alpha1.StateNew, v1alpha1.Run{Number: 1, Retry: p.retryRequest()}
 	}
+	p.withdrawn = p.stored(v1alpha1.GangReserved).reason == v1alpha1.ReasonWithdrawn
 	p.members = sortMembers(p.Pods, p.status.AppID)
 	p.followScheduler()
 	p.followFailedPods()
@@ -76,6 +79,7 @@ func (p *pass) end(at time.Time) {
 func (p *pass) beginNextRun() {
 	p.status.Run = v1alpha1.Run{Number: p.status.Run.Number + 1, PreviousEndedAt: p.status.Run.EndedAt, Retry: p.retryRequest()}
 	p.status.AppStatus, p.status.Queue, p.status.TaskGroups = v1alpha1.StateNew, "", nil
+	p.withdrawn = false
 	meta.RemoveStatusCondition(&p.status.Conditions, v1alpha1.QueueHonored)
 }
 
@@ -98,6 +102,8 @@ func (p *pass) followScheduler() {
 
 func (p *pass) adopt(run yunikorn.Run) {
 	wasPlaced := p.placed()
+	// A restarted scheduler does not know that the run once had room.
+	p.withdrawn = p.withdrawn || (run.Withdrawn && !wasPlaced)
 	p.status.AppStatus, p.status.Queue, p.status.PendingResources = run.State, run.Queue, pendingResources(run.Pending)
 	if run.Resumed {
 		p.status.Run.Fallback = v1alpha1.ReasonSoftFallback

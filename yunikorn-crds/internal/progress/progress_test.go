@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -159,4 +160,20 @@ func TestPlaceholdersMadeAgainAfterARestartAreNotUnused(t *testing.T) {
 	assert.Equal(t, "2 of 2 members running", see(record(v1alpha1.StateRunning, 1, 0), yunikorn.Group{Placeholders: 2, Replaced: 2, Members: 2}))
 	assert.Equal(t, "2 of 2 members running", see(record(v1alpha1.StateRunning, 9, 0), yunikorn.Group{Placeholders: 2, Members: 2}))
 	assert.Equal(t, "Run 1 completed", see(record(v1alpha1.StateCompleted, 9, 15), yunikorn.Group{Placeholders: 2}))
+}
+
+func TestAWithdrawalOutlastsTheSchedulersMemoryButNotItsRun(t *testing.T) {
+	s, withdrawn := newStory(t), record(v1alpha1.StateCompleted, 1, 5)
+	withdrawn.Withdrawn = true
+	reason := func(second int, runs ...yunikorn.Run) string {
+		_ = s.see(second, runs...)
+		return meta.FindStatusCondition(s.App.Status.Conditions, v1alpha1.GangReserved).Reason
+	}
+	assert.Equal(t, v1alpha1.ReasonWithdrawn, reason(6, withdrawn))
+	assert.Equal(t, v1alpha1.ReasonWithdrawn, reason(7))
+	assert.Equal(t, v1alpha1.ReasonReserved, reason(9, withdrawn, record(v1alpha1.StateRunning, 8, 0)))
+
+	rebuilt := record(v1alpha1.StateCompleting, 10, 0)
+	rebuilt.Withdrawn = true
+	assert.Equal(t, v1alpha1.ReasonReserved, reason(11, rebuilt))
 }

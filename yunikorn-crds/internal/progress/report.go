@@ -144,6 +144,8 @@ func (p *pass) gangFinding() finding {
 		return found(false, p.status.Run.Fallback, "The Soft gang did not fit in time, and fell back to starting members one by one")
 	case total.Wanted == 0:
 		return finding{}
+	case p.withdrawn:
+		return found(false, v1alpha1.ReasonWithdrawn, "The run's pods were deleted before there was room for all %d members", total.Wanted)
 	case p.placed() && p.live != nil && len(p.Pods) == 0 && p.live.Groups[""].Members > 0:
 		return found(false, v1alpha1.ReasonNoEffect, "The run's pods lack the label %s, so taskGroups has no effect on them", v1alpha1.ApplicationLabel)
 	case p.placed():

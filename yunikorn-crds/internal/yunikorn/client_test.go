@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"quintet.dev/shared/await"
+	"quintet.dev/shared/fault"
 	"quintet.dev/yunikorn-crds/internal/yunikorn/yunikorntest"
 )
 
@@ -46,6 +47,22 @@ func TestABadReplyIsAnErrorAndNotAnEmptyList(t *testing.T) {
 	require.Error(t, decodeList(strings.NewReader(`[{}`), map[string][]Run{}))
 	_, err := serve(t, "a/../default", yunikorntest.New()).Runs(t.Context())
 	require.ErrorContains(t, err, "HTTP 404: Partition not found")
+}
+
+func TestChaosAnEndlessListIsRefusedInBoundedMemory(t *testing.T) {
+	floods := map[string]io.Reader{"larger than 32 MiB": fault.Flood(`[{"queueName":"`, "q")}
+	if fault.Thorough() {
+		floods["512 MiB"] = fault.Flood("[", `{"applicationID":"a","applicationState":"New","queueName":"`+strings.Repeat("q", 1<<20)+`"},`)
+	}
+	for want, flood := range floods {
+		client := serve(t, "default", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, flood) }))
+		fault.RequireMemoryBelow(t, 200, func() {
+			body, err := client.open(t.Context())
+			require.NoError(t, err)
+			defer body.Close()
+			assert.ErrorContains(t, decodeList(body, map[string][]Run{}), want)
+		})
+	}
 }
 
 func TestAnExpiredRunKeepsItsEnd(t *testing.T) {

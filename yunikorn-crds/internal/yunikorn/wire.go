@@ -20,6 +20,8 @@ type Run struct {
 	Rejection    string
 	// Resumed is true once a Soft gang has timed out.
 	Resumed bool
+	// Withdrawn is true if it lost its last pod while it still waited for room.
+	Withdrawn bool
 	// Pending is in YuniKorn's names and units.
 	Pending map[string]int64
 	// Hindrance is one of the scheduler's notes on why a request is not placed.
@@ -78,12 +80,13 @@ func (w *wireApplication) run() Run {
 		run.Began = instant(w.StateLog[0].Time)
 	}
 	lastChange := w.SubmissionTime
-	for _, change := range w.StateLog {
+	for i, change := range w.StateLog {
 		if change.State == stateExpired {
 			continue
 		}
 		lastChange = change.Time
 		run.Resumed = run.Resumed || change.State == v1alpha1.StateResuming
+		run.Withdrawn = run.Withdrawn || (change.State == v1alpha1.StateCompleting && i > 0 && w.StateLog[i-1].State == v1alpha1.StateAccepted)
 		if w.State == stateExpired {
 			run.State = change.State
 		}
