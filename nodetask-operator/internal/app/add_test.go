@@ -125,6 +125,28 @@ func TestABadLoginWaitsForNewInput(t *testing.T) {
 	w.requireSecretsKept(nt, m)
 }
 
+func TestAWrongSudoPasswordIsTriedOnceForEachRetry(t *testing.T) {
+	w := begin(t)
+	m := w.machine(func(s *sshtest.State) { s.User, s.SudoPassword = "admin", "another" })
+	nt := w.addTask(m)
+	nt.Spec.SSHUser = "admin"
+	assert.Contains(t, w.awaitReason(w.submit(nt), m, v1beta1.ReasonSudoRefused), v1beta1.AnnotationRetry)
+	w.restartWorker()
+	w.op.RequireSettled(t, nt)
+	assert.Equal(t, 1, m.State().SudoFailures, "more would lock the account")
+
+	retry := func(value string) {
+		await.Edit(t, env.Client, nt, func() { nt.Annotations[v1beta1.AnnotationRetry] = value })
+	}
+	retry("1")
+	await.Until(t, "one more try", func() error { return await.Equal(2, m.State().SudoFailures) })
+	m.Change(func(s *sshtest.State) { s.SudoPassword = "" })
+	retry("2")
+	w.finish(nt)
+	assert.Equal(t, 2, m.State().SudoFailures)
+	w.requireSecretsKept(nt, m)
+}
+
 func TestATaskSaysWhatItLacks(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

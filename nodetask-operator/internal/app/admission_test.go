@@ -49,6 +49,12 @@ func TestAdmissionRefusesBadSpecs(t *testing.T) {
 	for i := range 1001 {
 		many[fmt.Sprint("n", i)] = "192.0.2.1"
 	}
+	crowded := v1beta1.NodeTaskSpec{NodeLabels: map[string]v1beta1.LabelValue{}}
+	for i := range 65 {
+		crowded.NodeLabels[fmt.Sprint("l", i)] = "v"
+		crowded.NodeTaints = append(crowded.NodeTaints, v1beta1.Taint{Key: fmt.Sprint("t", i), Effect: "NoSchedule"})
+		crowded.Logins = append(crowded.Logins, v1beta1.Login{Machines: []v1beta1.Address{"192.0.2.1"}, SSHCredential: "c"})
+	}
 	for _, test := range []struct {
 		want string
 		spec v1beta1.NodeTaskSpec
@@ -60,6 +66,10 @@ func TestAdmissionRefusesBadSpecs(t *testing.T) {
 		{"ipv4", v1beta1.NodeTaskSpec{TargetMachines: []string{"host"}, NodeNamePrefix: "a"}},
 		{"at most 1000", v1beta1.NodeTaskSpec{TargetMachines: slices.Repeat(one, 1001), NodeNamePrefix: "a"}},
 		{"at most 1000", v1beta1.NodeTaskSpec{NodeNamesOverride: many}},
+		{"at most 64", v1beta1.NodeTaskSpec{NodeLabels: crowded.NodeLabels}},
+		{"at most 32", v1beta1.NodeTaskSpec{NodeTaints: crowded.NodeTaints[:33]}},
+		{"at most 16", v1beta1.NodeTaskSpec{Logins: crowded.Logins[:17]}},
+		{"at most 63", v1beta1.NodeTaskSpec{NodeNamesOverride: names{strings.Repeat("a", 64): "192.0.2.1"}}},
 		{"each key is a Node name", v1beta1.NodeTaskSpec{NodeNamesOverride: names{"192.0.2.1 $(id)": "192.0.2.1"}}},
 		{"ipv4", v1beta1.NodeTaskSpec{NodeNamesOverride: names{"192.0.2.1": "edge-a"}}},
 		{"apiServerEndpoint", v1beta1.NodeTaskSpec{NodeNamesOverride: names{"a": "192.0.2.1"}, APIServerEndpoint: "https://a:6443"}},

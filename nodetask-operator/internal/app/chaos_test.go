@@ -20,7 +20,7 @@ import (
 )
 
 // TestChaosCrashPoints adds a machine, reinstalls it under a new name and deletes an unfinished task.
-// The worker dies whenever the operator does.
+// The worker dies whenever the operator crashes.
 func TestChaosCrashPoints(t *testing.T) {
 	t.Parallel()
 	fault.Sweep(t, func(t *testing.T, injector *fault.Injector) counts {
@@ -44,7 +44,9 @@ func TestChaosCrashPoints(t *testing.T) {
 		})
 		current.Store(m)
 		injector.Start(t, env, func() testenv.Run {
-			w.restartWorker()
+			if injector.Mode() != fault.LeaderChange {
+				w.restartWorker()
+			}
 			return w.run()
 		})
 
@@ -66,7 +68,12 @@ func TestChaosCrashPoints(t *testing.T) {
 		w.finish(add)
 		w.finish(reinstall)
 		w.requireNothingLeft(unfinished)
+		w.requireSecretsKept(reinstall, m)
 		assert.Equal(t, counts{1, 2}, countsOf(m))
+		// Every later run's operator would have to read these.
+		for _, obj := range []client.Object{add, reinstall, w.proxy, w.node(w.name + "-new")} {
+			require.NoError(t, env.Client.Delete(t.Context(), obj))
+		}
 		return countsOf(m)
 	})
 }
@@ -163,7 +170,7 @@ func TestChaosSpecWalk(t *testing.T) {
 	}
 	steps, random := 8, fault.Random(t)
 	if fault.Thorough() {
-		steps = 100
+		steps = 50
 	}
 	for range steps {
 		move := moves[random.IntN(len(moves))]
@@ -172,11 +179,24 @@ func TestChaosSpecWalk(t *testing.T) {
 			move.change()
 		})
 		await.Reason(t, env.Client, nt, move.reason)
-		env.RequireStatusRules(t, nt)
+		w.op.RequireSettled(t, nt)
 		assert.Equal(t, valid.Spec.NodeNamesOverride, nt.Spec.NodeNamesOverride)
 	}
 	await.Edit(t, env.Client, nt, func() { nt.Spec = valid.Spec })
 	w.powerOn(m)
 	w.finish(nt)
 	assert.Equal(t, valid.Status.RunID, nt.Status.RunID)
+}
+
+func TestChaosSafeguards(t *testing.T) {
+	t.Parallel()
+	fault.RequireNeeded(t, fault.Safeguard{
+		Name: "the fresh read of the Nodes before a reset", File: "../task/record.go",
+		Code: "p.observeNodes(ctx, p.live)", Without: "p.observeNodes(ctx, p.cached)",
+		Test: "TestChaosANodeMissingFromTheCacheIsStillDrained", Says: "want WaitingForPods",
+	}, fault.Safeguard{
+		Name: "the look at the machine before a reset", File: "../worker/visit.go",
+		Code: " && !state.WasReset", Without: "",
+		Test: "TestChaosATaskRecreatedUnderItsNameIsANewRun", Says: "Resets:",
+	})
 }

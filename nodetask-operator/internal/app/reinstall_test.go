@@ -1,10 +1,13 @@
 package app
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -59,6 +62,52 @@ func TestAReinstallDrainsFirstAndRemovesTheOldNode(t *testing.T) {
 	for _, bystander := range []*corev1.Node{otherSite, clone} {
 		assert.Equal(t, bystander.ResourceVersion, w.node(bystander.Name).ResourceVersion)
 	}
+}
+
+func TestAPodThatComesDespiteTheCordonIsNotEvictedAgain(t *testing.T) {
+	w := begin(t)
+	m, node := w.member("a")
+	earlier := w.podOn(node, "earlier")
+	nt := w.submit(w.reinstallTask(node.Name, m))
+	w.awaitReason(nt, m, v1beta1.ReasonWaitingForPods)
+	// As the node controller does for a cordon. Timestamps count whole seconds.
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule, TimeAdded: new(metav1.Now())}
+	await.Edit(t, env.Client, node, func() { node.Spec.Taints = append(node.Spec.Taints, cordon) })
+	await.Until(t, "the next second", func() error { return await.Equal(true, time.Now().Unix() > cordon.TimeAdded.Unix()) })
+	w.op.RequireSettled(t, nt)
+	later := w.podOn(node, "later")
+	await.Object(t, env.Client, earlier, func() error { return await.Equal(false, earlier.DeletionTimestamp.IsZero()) })
+	w.op.RequireSettled(t, nt)
+	assert.Equal(t, counts{}, countsOf(m), "a pod from before the cordon is waited for")
+
+	require.NoError(t, env.Client.Delete(t.Context(), earlier, client.GracePeriodSeconds(0)))
+	w.finish(nt)
+	require.NoError(t, await.Reread(t.Context(), env.Client, later))
+	assert.Nil(t, later.DeletionTimestamp)
+	assert.Equal(t, counts{1, 1}, countsOf(m))
+}
+
+func TestANewPinCountsForAConnectionThatIsOpen(t *testing.T) {
+	w := begin(t)
+	m, node := w.member("a")
+	pod := w.podOn(node, "app")
+	nt := w.submit(w.reinstallTask(node.Name, m))
+	w.awaitReason(nt, m, v1beta1.ReasonWaitingForPods)
+	next, logins, recorded := sshtest.NewHostKey(), m.State().CredentialsSeen, w.knownHosts()
+	await.Edit(t, env.Client, nt, func() { nt.Spec.HostKeys = map[string]v1beta1.HostKeys{m.Address: v1beta1.HostKeys(fingerprint(next))} })
+	env.RequireStatusRules(t, nt)
+	require.NoError(t, env.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	w.awaitReason(nt, m, v1beta1.ReasonHostKeyChanged)
+	w.op.RequireSettled(t, nt)
+	assert.Equal(t, counts{}, countsOf(m))
+	assert.Equal(t, logins, m.State().CredentialsSeen)
+	assert.Equal(t, recorded, w.knownHosts(), "a key that no machine has shown is not recorded")
+
+	m.Change(func(s *sshtest.State) { s.HostKeys = []ssh.Signer{next} })
+	await.Edit(t, env.Client, nt, func() { nt.Annotations[v1beta1.AnnotationRetry] = "1" })
+	w.finish(nt)
+	assert.Equal(t, counts{1, 1}, countsOf(m))
+	assert.Contains(t, w.knownHosts()[fmt.Sprintf("%s_%d", m.Address, w.port)], fingerprint(next))
 }
 
 func TestAReinstallSparesTheControlPlaneAndTheProxy(t *testing.T) {

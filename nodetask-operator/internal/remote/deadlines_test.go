@@ -1,6 +1,8 @@
 package remote_test
 
 import (
+	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"quintet.dev/nodetask-operator/internal/exchange"
 	"quintet.dev/nodetask-operator/internal/remote"
 	"quintet.dev/nodetask-operator/internal/sshtest"
+	"quintet.dev/shared/fault"
 )
 
 const short = 50 * time.Millisecond
@@ -52,4 +55,21 @@ func TestKeepAlivesNoticeASilentMachine(t *testing.T) {
 	m.Change(func(s *sshtest.State) { s.Mute = true })
 	_, err = connection.Run(remote.Script{Name: "join", Timeout: time.Hour})
 	assert.ErrorContains(t, err, "connection broke")
+}
+
+func TestChaosOnlyTheEndOfAHugeOutputIsKept(t *testing.T) {
+	m, target := hung(t)
+	m.Change(func(s *sshtest.State) { s.Around, s.Noise = nil, io.LimitReader(fault.Flood("", "noise\n"), 64<<20) })
+	connection, err := remote.Dial(t.Context(), target)
+	require.NoError(t, err)
+	fault.RequireMemoryBelow(t, 32, func() {
+		output, err := connection.Run(remote.Script{Name: "journal", Timeout: time.Hour})
+		require.NoError(t, err)
+		assert.Equal(t, 128<<10, len(output))
+		assert.True(t, strings.HasSuffix(output, "the kubelet's last line\n"))
+	})
+
+	m.Change(func(s *sshtest.State) { s.Noise = fault.Flood("", "noise\n") })
+	_, err = connection.Run(remote.Script{Name: "journal", Timeout: short})
+	assert.ErrorContains(t, err, "did not end within", "output does not put the deadline off")
 }

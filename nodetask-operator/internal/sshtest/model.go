@@ -33,6 +33,8 @@ type State struct {
 	SudoPassword string
 	// Mute accepts connections and answers nothing.
 	Mute bool
+	// Noise, if set, is printed before a script runs.
+	Noise io.Reader
 	// APIServer is where forwarded connections lead; empty is nowhere.
 	APIServer string
 
@@ -51,8 +53,8 @@ type State struct {
 	// Around, if set, wraps each script, which it may hold up or skip. Its error breaks the connection.
 	Around func(script string, run func()) error
 
-	CredentialsSeen, Resets, Joins int
-	Commands, Uploaded, ResetBy    []string
+	CredentialsSeen, SudoFailures, Resets, Joins int
+	Commands, Uploaded, ResetBy                  []string
 }
 
 var assignment = regexp.MustCompile(`(?m)^(\w+)='(.*)'$`)
@@ -67,14 +69,31 @@ func decodeLine(input *bufio.Reader) []byte {
 	return text
 }
 
+// sudo takes each line for another try, as the real one does.
+func (m *Machine) sudo(command string, input *bufio.Reader) (granted bool) {
+	password := m.State().SudoPassword
+	if !strings.HasPrefix(command, "sudo -S ") || password == "" {
+		return strings.HasPrefix(command, "sudo ") && password == ""
+	}
+	for range 3 {
+		line := readLine(input)
+		if line == password || line == "" {
+			return line == password
+		}
+		m.Change(func(s *State) { s.SudoFailures++ })
+	}
+	return false
+}
+
 func (m *Machine) execute(command string, stdin io.Reader, output io.Writer) (status uint32, err error) {
 	m.Change(func(s *State) { s.Commands = append(s.Commands, command) })
 	state, input := m.State(), bufio.NewReader(stdin)
-	if state.User != "root" {
-		if !strings.HasPrefix(command, "sudo ") || (state.SudoPassword != "" && readLine(input) != state.SudoPassword) {
-			fmt.Fprintln(output, "sudo: a password is required")
-			return 1, nil
-		}
+	if state.User != "root" && !m.sudo(command, input) {
+		fmt.Fprintln(output, "sudo: a password is required")
+		return 1, nil
+	}
+	if state.Noise != nil {
+		_, _ = io.Copy(output, state.Noise)
 	}
 	readLine(input)
 	values := map[string]string{}
