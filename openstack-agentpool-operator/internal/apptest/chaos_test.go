@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,10 @@ import (
 func TestChaosCrashPoints(t *testing.T) {
 	fault.Sweep(t, func(t *testing.T, injector *fault.Injector) census {
 		w := prepare(t, injector.Handler)
+		if injector.Mode() == fault.LeaderChange {
+			// A create that lands after this time makes a twin, which TestLateTwinIsRemoved covers.
+			w.config.Pace.Settle = 20 * time.Second
+		}
 		var needed atomic.Bool
 		needed.Store(true)
 		w.cloud.With(func(s *state) {
@@ -31,9 +36,13 @@ func TestChaosCrashPoints(t *testing.T) {
 		injector.Start(t, env, w.run)
 		h := w.ready("a")
 		built := w.cloud.Census()
+		w.editPool(func(s *poolSpec) { s.Template.DiskGiB++ })
 		needed.Store(false)
 		w.scaleToZero("a", h)
 		w.gone(w.Object("Agent", h.Status.ServerID))
+		w.delete(w.pool)
+		w.gone(w.pool)
+		injector.Operator().RequireSecretsKept(t, w.Namespace, []string{"marker-"})
 		return built
 	})
 }
@@ -152,4 +161,17 @@ func TestChaosSpecWalk(t *testing.T) {
 	await.Ready(t, env.Client, w.pool)
 	assert.Equal(t, writes, w.cloud.Count(cloudWrites))
 	w.scaleToZero("a", h)
+}
+
+func TestChaosSafeguards(t *testing.T) {
+	t.Parallel()
+	fault.RequireNeeded(t, fault.Safeguard{
+		Name: "the fresh read before a delete", File: "../host/cleanup.go",
+		Code: "p.API.Live", Without: "p.API.Cached",
+		Test: "TestChaosStaleCachesDeleteNothing", Says: "to report AgentStillBound",
+	}, fault.Safeguard{
+		Name: "the look-up before a create", File: "../host/create.go",
+		Code: "stranger, err := p.adopt(ctx, kind)", Without: `stranger, err := "", error(nil)`,
+		Test: "TestCreateAnswered503/ports_stored_and_hidden", Says: "CreateOutcomeUnknown",
+	})
 }

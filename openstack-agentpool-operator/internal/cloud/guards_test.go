@@ -3,8 +3,10 @@ package cloud_test
 import (
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/openstack-agentpool-operator/internal/cloud"
 	"quintet.dev/openstack-agentpool-operator/internal/cloud/cloudtest"
+	"quintet.dev/shared/fault"
 )
 
 func TestBadSecrets(t *testing.T) {
@@ -77,6 +80,36 @@ func TestOddRepliesAreErrors(t *testing.T) {
 		_, err := session.Find(t.Context(), cloud.Server, "owner")
 		assert.Equal(t, v1alpha1.ReasonOpenStackRequestFailed, reason(err), name)
 		assert.Zero(t, standIn.Count("elsewhere"))
+	}
+}
+
+func TestChaosAnEndlessListIsRefusedInBoundedMemory(t *testing.T) {
+	pagesOf := func(items string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			marker, _ := strconv.Atoi(r.URL.Query().Get("marker"))
+			fmt.Fprintf(w, `{"servers": [%s], "servers_links": [{"rel": "next", "href": "?marker=%d"}]}`, items, marker+1)
+		}
+	}
+	floods := []struct {
+		answer           http.HandlerFunc
+		says             string
+		calls, mebibytes int
+	}{
+		{func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, fault.Flood(`{"servers": [`, " ")) }, "larger than", 1, 200},
+		{pagesOf(strings.Repeat("{},", 2<<20) + "{}"), "does not end", 1, 200},
+		{pagesOf("{}"), "does not end", 1000, 50},
+		{pagesOf(`{"name": "` + strings.Repeat("n", 4<<20) + `"}`), "does not end", 64, 400},
+	}
+	if !fault.Thorough() {
+		floods = floods[:3]
+	}
+	for _, flood := range floods {
+		session, standIn := answering(t, flood.answer)
+		fault.RequireMemoryBelow(t, flood.mebibytes, func() {
+			_, err := session.Find(t.Context(), cloud.Server, "owner")
+			assert.ErrorContains(t, err, flood.says)
+		})
+		assert.Equal(t, flood.calls, standIn.Count("servers"))
 	}
 }
 

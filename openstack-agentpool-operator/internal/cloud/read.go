@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,8 +17,9 @@ import (
 // for an empty list, and send the token to whichever host a next link names.
 
 const (
-	maxPages = 1000
-	maxItems = 50000
+	maxPages     = 1000
+	maxItems     = 50000
+	maxListBytes = 256 << 20
 )
 
 var errUnexpectedReply = errors.New("the reply lacks the expected member")
@@ -29,6 +31,22 @@ func (d document) decode(member string, into any) error {
 		return errUnexpectedReply
 	}
 	return json.Unmarshal(d[member], into)
+}
+
+// appendItems decodes a list item by item, and stops just past maxItems: a short reply can hold millions of empty ones.
+func appendItems[T any](all []T, text json.RawMessage) ([]T, error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if token, _ := decoder.Token(); token != json.Delim('[') {
+		return all, errUnexpectedReply
+	}
+	for len(all) <= maxItems && decoder.More() {
+		var item T
+		if err := decoder.Decode(&item); err != nil {
+			return all, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
 }
 
 // nextMarker returns where the next page starts, or "" on the last.
@@ -78,22 +96,23 @@ func ignoreAbsent(err error) error {
 // list reads every page. Services ignore filters that they do not know, so callers check what comes back.
 func list[T any](ctx context.Context, s *Session, service, path, member string, query url.Values) ([]T, error) {
 	var all []T
-	for page := 0; page < maxPages && len(all) < maxItems; page++ {
+	for page, size := 0, 0; page < maxPages && size < maxListBytes; page++ {
 		var marker string
 		err := s.call(ctx, service, "listing "+member, func(ctx context.Context, c *gophercloud.ServiceClient) (err error) {
-			var (
-				reply document
-				items []T
-			)
+			var reply document
 			if _, err = c.Get(ctx, c.ServiceURL(path)+"?"+query.Encode(), &reply, nil); err != nil { //nolint:bodyclose // gophercloud closes it.
 				return err
 			}
-			if err = reply.decode(member, &items); err == nil && len(items) > 0 {
-				all = append(all, items...)
+			before := len(all)
+			size += len(reply[member])
+			if all, err = appendItems(all, reply[member]); err == nil && len(all) > before {
 				marker, err = reply.nextMarker(member)
 			}
 			return err
 		})
+		if len(all) > maxItems {
+			break
+		}
 		if err != nil || marker == "" {
 			return all, err
 		}
