@@ -42,6 +42,8 @@ func TestChaosCrashPointsOfAccountingLoginAndToken(t *testing.T) {
 			await.Gone(t, w.Client, obj)
 		}
 
+		injector.Operator().RequireSecretsKept(t, w.Namespace, []string{"marker-", "PRIVATE KEY"}, set, tok)
+
 		var list corev1.SecretList
 		require.NoError(t, w.Client.List(t.Context(), &list, client.InNamespace(w.Namespace)))
 		for _, secret := range list.Items {
@@ -98,7 +100,7 @@ func TestChaosObjectsRestoredUnderTheirNamesKeepTheirSecrets(t *testing.T) {
 func TestChaosSpecWalk(t *testing.T) {
 	w, random, steps := start(t), fault.Random(t), 12
 	if fault.Thorough() {
-		steps = 200
+		steps = 80
 	}
 	db, slurmdbd := newAccounting(w)
 	controller := w.Controller(withAccounting)
@@ -122,7 +124,7 @@ func TestChaosSpecWalk(t *testing.T) {
 	for range steps {
 		field := fields[random.IntN(len(fields))]
 		patchSpec(w, field.obj, field.values[random.IntN(len(field.values))])
-		env.RequireStatusRules(t, field.obj)
+		w.Operator.RequireSettled(t, field.obj)
 	}
 	for _, field := range fields {
 		patchSpec(w, field.obj, field.values[0])

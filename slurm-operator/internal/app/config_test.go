@@ -61,6 +61,19 @@ func TestFilesAreOnlyEverPublishedAsAWholeSet(t *testing.T) {
 	assert.Equal(t, after.Data, awaitConfig(w, "GresTypes=gpu,nic", true).Data)
 }
 
+func TestFilesPastTheLimitLeaveTheLastSetInPlace(t *testing.T) {
+	w := start(t)
+	controller := w.Controller()
+	before := awaitConfig(w, "MaxNodeCount=16384", true)
+	for _, name := range []string{"a", "b"} {
+		w.Create(&corev1.ConfigMap{ObjectMeta: w.Meta(name), Data: map[string]string{name + ".sh": strings.Repeat("#", 1<<19)}})
+	}
+	await.Edit(t, w.Client, controller, func() { controller.Spec.PrologScriptRefs, controller.Spec.EpilogScriptRefs = refs("a"), refs("b") })
+	assert.Contains(t, await.Reason(t, w.Client, controller, conditions.ReasonInvalidSpec), "1048576 fit")
+	assert.Equal(t, before.Data, awaitConfig(w, "MaxNodeCount=16384", true).Data)
+	w.Operator.RequireSettled(t, controller)
+}
+
 func TestMetricsBlockNothingElse(t *testing.T) {
 	t.Parallel()
 	w := apptest.New(t, env)

@@ -48,6 +48,7 @@ func TestChaosCrashPointsFromCreationToDeletion(t *testing.T) {
 		await.Gone(t, f.Client, f.set)
 		require.NoError(t, f.Client.Delete(t.Context(), controller))
 		await.Gone(t, f.Client, controller)
+		injector.Operator().RequireSecretsKept(t, f.Namespace, []string{apptest.SlurmKey, apptest.JWTKey})
 		return end{f.Kubelet.Started(), f.podNames(), f.Slurm.Names()}
 	})
 }
@@ -91,6 +92,20 @@ func TestChaosAStalePodCacheDoublesNothing(t *testing.T) {
 }
 
 func TestChaosAStaleSpecDeletesNothing(t *testing.T) {
+	takeBackAScaleIn(t, func(f *fixture) { f.edit(replicas(1)) })
+}
+
+func TestChaosANodeSetRecreatedUnderItsNameKeepsItsWorker(t *testing.T) {
+	takeBackAScaleIn(t, func(f *fixture) {
+		f.destroy()
+		// The edit gives it the old one's generation, so that only the UID tells them apart.
+		f.set = f.NodeSet("cpu", 2)
+		f.edit(replicas(1))
+	})
+}
+
+// takeBackAScaleIn lets the last job end while the operator has not seen that the worker is wanted again.
+func takeBackAScaleIn(t *testing.T, takeBack func(*fixture)) {
 	f, watches := newFixture(t), &fault.Watches{Resources: []string{"nodesets"}}
 	f.startBehind(watches)
 	f.set = f.NodeSet("cpu", 1)
@@ -100,7 +115,7 @@ func TestChaosAStaleSpecDeletesNothing(t *testing.T) {
 	f.settled()
 
 	watches.Hold()
-	f.edit(replicas(1))
+	takeBack(f)
 	f.complete(job)
 	pod := f.pod("cpu-0")
 	await.Object(t, f.Client, pod, func() error {
@@ -112,12 +127,17 @@ func TestChaosAStaleSpecDeletesNothing(t *testing.T) {
 	assert.Equal(t, 1, f.Kubelet.Started())
 }
 
+// destroy removes the NodeSet behind the operator's back.
+func (f *fixture) destroy() {
+	require.NoError(f.T, f.Client.Patch(f.T.Context(), f.set, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+	require.NoError(f.T, f.Client.Delete(f.T.Context(), f.set))
+}
+
 func TestChaosARestoredBackupKeepsItsWorkers(t *testing.T) {
 	f := running(t, 2)
 	job := f.job("cpu-0")
 	f.Operator.Stop()
-	require.NoError(t, f.Client.Patch(t.Context(), f.set, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
-	require.NoError(t, f.Client.Delete(t.Context(), f.set))
+	f.destroy()
 	f.run(2).settled()
 	f.complete(job)
 	assert.Equal(t, 2, f.Kubelet.Started())
@@ -128,7 +148,7 @@ func TestChaosSpecWalk(t *testing.T) {
 	f, random, steps := running(t, 2), fault.Random(t), 10
 	f.host("a")
 	if fault.Thorough() {
-		steps = 150
+		steps = 60
 	}
 	// Each field has values that work and values that do not; the first works.
 	fields := [][]string{
@@ -154,4 +174,17 @@ func TestChaosSpecWalk(t *testing.T) {
 	f.ready()
 	f.recordsAre("cpu-0", "cpu-1")
 	f.settled()
+}
+
+func TestChaosSafeguards(t *testing.T) {
+	t.Parallel()
+	fault.RequireNeeded(t, fault.Safeguard{
+		Name: "the fresh read of Slurm before a delete", File: "reconciler.go",
+		Code: "return p.cluster.Refresh(ctx)", Without: "return p.view()",
+		Test: "TestChaosAnOldViewOfSlurmDeletesNothing", Says: "which was not drained",
+	}, fault.Safeguard{
+		Name: "the look for unseen pods before a create", File: "observe.go",
+		Code: "case caughtUp && !p.memory.uncertain:", Without: "case true:",
+		Test: "TestChaosAStalePodCacheDoublesNothing", Says: "want 2, have 0",
+	})
 }

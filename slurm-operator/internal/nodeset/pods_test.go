@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -147,6 +148,16 @@ func TestABadSpecStallsOnlyItsNodeSetWhoseWorkersStay(t *testing.T) {
 		f.ready()
 	}
 	assert.Equal(t, pod.UID, f.pod("cpu-0").UID)
+}
+
+func TestANodeSetsNameHasALimit(t *testing.T) {
+	f := newFixture(t)
+	f.set = f.Start().NodeSet(strings.Repeat("n", 58), 1)
+	f.says(conditions.ReasonInvalidSpec, "at most 57 characters")
+	assert.Empty(t, f.pods())
+	f.set = f.NodeSet(strings.Repeat("n", 57), 1)
+	f.ready()
+	f.settled()
 }
 
 func TestAControllerMustOptInToANodeSetOfAnotherNamespace(t *testing.T) {

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -173,6 +174,7 @@ func rootCause(err error) error {
 
 func (c *Client) readNodes(ctx context.Context, view *View) error {
 	view.Nodes, view.ByPod = map[string]*Node{}, map[types.NamespacedName]string{}
+	var size kept
 	reply, err := c.call(ctx, http.MethodGet, "nodes/", nil, list{"nodes", MaxNodes, func(decoder *json.Decoder) error {
 		var wire wireNode
 		if err := decoder.Decode(&wire); err != nil {
@@ -186,7 +188,7 @@ func (c *Client) readNodes(ctx context.Context, view *View) error {
 		if placement := node.Placement; placement.PodName != "" && placement.NodeSet == "" {
 			view.ByPod[types.NamespacedName{Namespace: placement.Namespace, Name: placement.PodName}] = node.Name
 		}
-		return nil
+		return size.add(wire.Features, wire.Partitions, []string{wire.Name, wire.Reason, wire.Comment, wire.Topology, wire.GRES, wire.GRESUsed})
 	}})
 	if err != nil {
 		return err
@@ -197,6 +199,7 @@ func (c *Client) readNodes(ctx context.Context, view *View) error {
 }
 
 func (c *Client) readJobs(ctx context.Context) (jobs []Job, err error) {
+	var size kept
 	_, err = c.call(ctx, http.MethodGet, "jobs/", nil, list{"jobs", maxJobs, func(decoder *json.Decoder) error {
 		var wire wireJob
 		if err := decoder.Decode(&wire); err != nil {
@@ -204,20 +207,24 @@ func (c *Client) readJobs(ctx context.Context) (jobs []Job, err error) {
 		}
 		job, err := wire.job()
 		jobs = append(jobs, job)
-		return err
+		if job.Demand != nil {
+			err = size.add(job.Demand.Excluded, []string{wire.Features, wire.PerJob, wire.PerNode, wire.PerSocket, wire.PerTask})
+		}
+		return cmp.Or(err, size.add(job.Partitions, job.Nodes))
 	}})
 	return jobs, err
 }
 
 func (c *Client) readPartitions(ctx context.Context) (map[string][]string, error) {
 	partitions := map[string][]string{}
+	var size kept
 	_, err := c.call(ctx, http.MethodGet, "partitions/", nil, list{"partitions", maxPartitions, func(decoder *json.Decoder) error {
 		var wire wirePartition
 		err := decoder.Decode(&wire)
 		if err == nil {
 			partitions[wire.Name], err = ExpandHostlist(wire.Nodes.Configured)
 		}
-		return err
+		return cmp.Or(err, size.add(partitions[wire.Name], []string{wire.Name}))
 	}})
 	return partitions, err
 }

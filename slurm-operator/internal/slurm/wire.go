@@ -16,7 +16,25 @@ const (
 	maxItemBytes  = 4 << 20
 	maxJobs       = 1_000_000
 	maxPartitions = 1000
+	maxKeptBytes  = 512 << 20
 )
+
+// kept sums the texts that stay in memory from one list. The number of items is no bound on that,
+// since a host list of a few bytes can stand for thousands of names.
+type kept int
+
+func (k *kept) add(lists ...[]string) error {
+	const headerBytes = 16
+	for _, texts := range lists {
+		for _, text := range texts {
+			*k += kept(headerBytes + len(text))
+		}
+	}
+	if *k > maxKeptBytes {
+		return fmt.Errorf("the list's names and texts come to more than %d MiB", maxKeptBytes>>20)
+	}
+	return nil
+}
 
 // number is Slurm's {set, infinite, number}. Some fields are bare numbers in some versions.
 type number struct {
