@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,11 +29,15 @@ import (
 func TestABacklogCostsTwoWritesEachAndOneForEachCluster(t *testing.T) {
 	w := newWorld(t, "team: {tenancyCount: 10, "+shared+"}")
 	requests := w.burst("r", "team", 100)
+	began := time.Now()
 	w.start()
 	w.allGranted(requests)
 	w.awaitLoads(slices.Repeat([]int{10}, 10)...)
-	t.Logf("%d writes for %d requests", len(w.op.Writes()), len(requests))
-	assert.LessOrEqual(t, len(w.op.Writes()), 230)
+	toClusters := len(slices.DeleteFunc(w.op.Writes(), func(write string) bool { return strings.Contains(write, "/clusterrequests/") }))
+	t.Logf("%d writes to Clusters in %s", toClusters, time.Since(began))
+	assert.Equal(t, 2*len(requests), len(w.op.Writes())-toClusters)
+	// A batch waits one second at most, so on a slow machine each of the 8 workers can split one a second.
+	assert.LessOrEqual(t, toClusters, 10+int(8*time.Since(began).Seconds()))
 
 	w.op.Stop()
 	w.start()
