@@ -26,6 +26,10 @@ func TestChaosCrashPoints(t *testing.T) {
 		requests := append(w.burst("team", "team", 3, random), w.request("own", "own", random), w.request("warm", "warm"))
 		w.allGranted(requests)
 		w.awaitLoads(0, 1, 1, 1, 2)
+		const copied = v1alpha1.CopiedMetadataPrefix + "team"
+		own := w.granted(requests[3])
+		w.label(requests[3], copied, "red")
+		await.Object(t, env.Client, own, func() error { return await.Equal("red", own.Labels[copied]) })
 		for _, request := range requests {
 			w.remove(request)
 		}
@@ -107,6 +111,38 @@ func TestChaosAClusterThatWentWithItsRequestIsNotRebuilt(t *testing.T) {
 	w.granted(again)
 	w.awaitLoads(1)
 	w.settled(again)
+}
+
+func TestChaosAClusterGoesWithARequestWhoseBindingWasLost(t *testing.T) {
+	t.Parallel()
+	for name, away := range map[string]bool{"while the scheduler is away": true, "behind a stale cache": false} {
+		t.Run(name, func(t *testing.T) {
+			w, watches := stale(t, "team: {tenancyCount: 2, "+shared+"}, own: {"+exclusive+"}", "clusters")
+			leaving, staying := []*v1alpha1.ClusterRequest{w.request("a", "own"), w.request("b", "team")}, w.request("c", "team")
+			w.allGranted(append(leaving, staying))
+			w.settled(staying)
+			if watches.Hold(); away {
+				w.op.Stop()
+			}
+			for _, cluster := range w.clusters() {
+				await.Edit(t, env.Client, &cluster, func() { cluster.Finalizers = nil })
+			}
+			for _, request := range leaving {
+				w.delete(request)
+			}
+			if away {
+				watches.Release()
+				w.start()
+			}
+			for _, request := range leaving {
+				await.Gone(t, env.Client, request)
+			}
+			watches.Release()
+			w.awaitLoads(1)
+			assert.Nil(t, w.granted(staying).DeletionTimestamp)
+			w.settled(staying)
+		})
+	}
 }
 
 func TestChaosTwoLeadersAtOnce(t *testing.T) {
@@ -193,6 +229,7 @@ func TestChaosConfigurationWalk(t *testing.T) {
 		w.configure(step)
 		requests = append(requests, w.burst(fmt.Sprint("r", i), "team", 1+random.IntN(3))...)
 		await.Until(t, "the reload", func() error { return await.Equal(true, reloads() > before) })
+		w.op.RequireQuiet(t, requests[len(requests)-1])
 	}
 	w.allGranted(requests)
 	w.settled(requests[0])
@@ -201,4 +238,17 @@ func TestChaosConfigurationWalk(t *testing.T) {
 	}
 	w.awaitLoads()
 	check()
+}
+
+func TestChaosSafeguards(t *testing.T) {
+	t.Parallel()
+	fault.RequireNeeded(t, fault.Safeguard{
+		Name: "the version check on a delete", File: "../scheduler/clusters.go",
+		Code: ", ResourceVersion: &current.ResourceVersion}", Without: "}",
+		Test: "TestChaosAStaleClusterIsNeitherOverwrittenNorOverbookedNorDeleted", Says: "Expected nil",
+	}, fault.Safeguard{
+		Name: "the fresh read before a rebuild", File: "../scheduler/clusters.go",
+		Code: "if claim.Stage != placement.Granted {", Without: "if true {",
+		Test: "TestChaosAClusterThatWentWithItsRequestIsNotRebuilt", Says: "Should be empty",
+	})
 }

@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -173,6 +174,14 @@ func TestUnusableFilesNameTheCause(t *testing.T) {
 		_, err := load(text)
 		assert.ErrorContains(t, err, want, text)
 	}
+}
+
+func TestSparesHaveALimit(t *testing.T) {
+	const text = "scheduler: {purposeMappings: {a: {spares: %d, template: {metadata: {namespace: ns}, spec: {profile: p, tenancy: Exclusive}}}}}"
+	_, err := load(fmt.Sprintf(text, config.MaxSpares))
+	require.NoError(t, err)
+	_, err = load(fmt.Sprintf(text, config.MaxSpares+1))
+	assert.ErrorContains(t, err, "from 0 to 1000")
 }
 
 func FuzzLoad(f *testing.F) {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"quintet.dev/cluster-scheduler/api/v1alpha1"
 	"quintet.dev/cluster-scheduler/internal/placement"
 	"quintet.dev/shared/conditions"
 )
@@ -149,9 +150,21 @@ func (l *Ledger) BeginCluster(key Key) (ClusterWork, bool) {
 			work.Claims = append(work.Claims, placement.Claim{Request: r.object, Stage: r.stage})
 		} else if !r.released {
 			work.leaving = append(work.leaving, r)
+			if c.lostLastBindingOf(r) {
+				work.Released.Insert(r.object.UID)
+			}
 		}
 	}
 	return work, true
+}
+
+// lostLastBindingOf reports whether someone removed a leaving request's binding from a Cluster that would have
+// gone with it. Our own release would have left the Cluster deleted or in its grace period.
+func (c *cluster) lostLastBindingOf(r *request) bool {
+	return c.object != nil && len(c.bindings) == 0 && (&placement.Cluster{Cluster: c.object}).AwaitsRelease() &&
+		placement.GrantedCluster(r.object) == c.key && slices.Contains(r.object.Finalizers, v1alpha1.RequestFinalizer) &&
+		// A later Cluster of the same name was never this request's.
+		!r.object.DeletionTimestamp.Before(&c.object.CreationTimestamp)
 }
 
 // abandon gives up a Cluster that vanished or was planned from an older configuration. Its pending requests are placed again.
@@ -189,7 +202,7 @@ func (l *Ledger) EndCluster(work ClusterWork, confirmed bool, trouble conditions
 	c := l.clusters[work.Key]
 	c.busy = false
 	for _, r := range work.leaving {
-		if confirmed && r.stage == placement.Leaving && r.target == c.key && !c.bindings.Has(r.object.UID) {
+		if confirmed && r.stage == placement.Leaving && r.target == c.key && !c.bindings.Has(r.object.UID) && !c.lostLastBindingOf(r) {
 			r.released = true
 			l.wakeRequest(r)
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"quintet.dev/cluster-scheduler/api/v1alpha1"
+	"quintet.dev/shared/conditions"
 )
 
 // Key names a Cluster or a request. The zero Key names none.
@@ -50,6 +51,11 @@ func (c *Cluster) Spare() bool { return c.load() == 0 && c.Labels[v1alpha1.Spare
 // Expiring reports whether the Cluster waits out its grace period.
 func (c *Cluster) Expiring() bool {
 	return c.load() == 0 && c.Annotations[v1alpha1.EmptySinceAnnotation] != "" && c.disposable()
+}
+
+// AwaitsRelease reports whether the Cluster is to go with its last request, and nothing has begun or bars that.
+func (c *Cluster) AwaitsRelease() bool {
+	return c.disposable() && !c.going() && !c.Spare() && !c.Expiring() && !conditions.IsPaused(c.Cluster)
 }
 
 func (c *Cluster) disposable() bool { return c.Labels[v1alpha1.DeleteWithoutRequestsLabel] == "true" }
