@@ -1,15 +1,12 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/openstack-agentpool-operator/internal/host"
@@ -17,20 +14,19 @@ import (
 	"quintet.dev/shared/conditions"
 )
 
-var hostsGauge = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
-	Name: "quintet_openstack_hosts", Help: "A pool's hosts: desired, existing, ready, stalled and deleting.",
-}, []string{"namespace", "pool", "state"})
-
 // tally sums up a pool's hosts.
 type tally struct {
 	existing, ready, stalled, deleting int32
+	byPhase                            map[string]int32
 	// trouble is the verdict of the host that most needs attention, if one does.
 	trouble conditions.Verdict
 }
 
 func count(hosts []v1alpha1.OpenStackAgent) (t tally) {
+	t.byPhase = map[string]int32{}
 	for _, h := range hosts {
 		t.existing++
+		t.byPhase[cmp.Or(h.Status.Phase, v1alpha1.PhasePreparingDiscoveryImage)]++
 		if h.DeletionTimestamp != nil {
 			t.deleting++
 		}
@@ -68,16 +64,4 @@ func (t tally) verdict(pool *v1alpha1.OpenStackAgentPool, machines []*hypershift
 		verdict.Message += fmt.Sprintf(". AgentMachine %s gets no VM while it has the annotation %s", machines[paused].Name, hypershift.PausedAnnotation)
 	}
 	return verdict
-}
-
-func (t tally) publish(pool *v1alpha1.OpenStackAgentPool) {
-	for state, value := range map[string]int32{
-		"desired": pool.Status.DesiredReplicas, "existing": t.existing, "ready": t.ready, "stalled": t.stalled, "deleting": t.deleting,
-	} {
-		hostsGauge.WithLabelValues(pool.Namespace, pool.Name, state).Set(float64(value))
-	}
-}
-
-func forgetMetrics(pool types.NamespacedName) {
-	hostsGauge.DeletePartialMatch(prometheus.Labels{"namespace": pool.Namespace, "pool": pool.Name})
 }

@@ -17,6 +17,7 @@ func TestMetrics(t *testing.T) {
 	app := w.declare(w.application("train"))
 	w.create(w.pod("early", "missing"))
 	w.submit(app).enter(v1alpha1.StateAccepted, v1alpha1.StateResuming)
+	w.submit(w.declare(w.application("wait"))).enter(v1alpha1.StateAccepted)
 	await.Until(t, "the metrics", func() error {
 		families, err := metrics.Registry.Gather()
 		sums := map[string]float64{}
@@ -25,7 +26,8 @@ func TestMetrics(t *testing.T) {
 				sums[family.GetName()] += metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
 			}
 		}
-		for _, name := range []string{"applications", "ungrouped_runs", "held_pods", "scheduler_reachable"} {
+		err = errors.Join(err, await.Equal(2, sums["quintet_yunikorn_applications"]))
+		for _, name := range []string{"gangs_reserving", "ungrouped_runs", "held_pods", "scheduler_reachable"} {
 			err = errors.Join(err, await.Equal(1, sums["quintet_yunikorn_"+name]))
 		}
 		for _, name := range []string{"admissions_total", "webhook_certificate_expiry_timestamp_seconds"} {
