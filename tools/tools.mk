@@ -4,6 +4,7 @@ HELM_VERSION := 4.2.0
 GOLANGCI_LINT_VERSION := 2.12.2
 COREDNS_VERSION := 1.8.4
 SETUP_ENVTEST_VERSION := v0.25.3
+PROMETHEUS_MODULE_VERSION := v0.316.0
 
 CACHE := $(CURDIR)/.cache
 BIN := $(CACHE)/bin
@@ -11,7 +12,7 @@ GENERATORS := $(addprefix $(BIN)/,controller-gen client-gen lister-gen informer-
 PREBUILT := $(CACHE)/prebuilt-$(KUBERNETES_VERSION)-$(HELM_VERSION)-$(GOLANGCI_LINT_VERSION)
 
 .PHONY: tools
-tools: $(PREBUILT)/done $(BIN)/etcd ## Fetch etcd, Kubernetes, Helm and golangci-lint into .cache/bin
+tools: $(PREBUILT)/done $(BIN)/etcd $(BIN)/promtool ## Fetch etcd, Kubernetes, Helm, promtool and golangci-lint into .cache/bin
 
 $(BIN)/controller-gen: tools/go.mod
 	cd tools && GOWORK=off go build -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen && touch $@
@@ -21,6 +22,16 @@ $(filter-out %/controller-gen,$(GENERATORS)): $(BIN)/%-gen: tools/go.mod
 
 $(BIN)/etcd: tools/go.mod
 	cd tools && GOWORK=off go build -ldflags '-s -w' -o $@ go.etcd.io/etcd/server/v3 && touch $@
+
+# conda-forge's Prometheus lacks promtool, and compiling it takes minutes. So the distribution's package is
+# tried first: unpacked with package lists of its own, which needs no root and installs nothing.
+APT := apt-get -qq -o Dir::State::Lists=$(CACHE)/apt -o Dir::Cache=$(CACHE)/apt
+$(BIN)/promtool:
+	@rm -rf $(CACHE)/apt && mkdir -p $(CACHE)/apt/partial $(BIN)
+	@echo "Fetching promtool"; (cd $(CACHE)/apt && { $(APT) update; $(APT) download promtool || $(APT) download prometheus; } 2>/dev/null \
+		&& dpkg-deb --extract prom*.deb . && mv usr/bin/promtool $@ && touch $@) \
+		|| GOBIN=$(BIN) go install github.com/prometheus/prometheus/cmd/promtool@$(PROMETHEUS_MODULE_VERSION)
+	@rm -rf $(CACHE)/apt
 
 ifneq ($(shell command -v micromamba),)
 # conda-forge also has the kubelet and kubeadm, with which the lab builds a node image where it cannot pull one.

@@ -13,6 +13,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Pods in {{ $labels.namespace }} wait behind the scheduling gate. Their annotation quintet.dev/held says why.
+      - alert: YuniKornGangsWaiting
+        expr: quintet_yunikorn_gangs_reserving > 0
+        for: 2h
+        labels: {severity: info}
+        annotations:
+          summary: Gangs in {{ $labels.namespace }} have been waiting for room for two hours. Their condition GangReserved says what is short.
       - alert: YuniKornGangLost
         expr: quintet_yunikorn_ungrouped_runs{reason="PlaceholderCreateFailed"} > 0
         labels: {severity: warning}
