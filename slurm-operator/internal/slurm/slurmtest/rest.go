@@ -137,7 +137,7 @@ func (c *Cluster) answer(r *http.Request, path string, answer *reply) error {
 	case call == "POST nodes/":
 		return c.update(r)
 	case strings.HasPrefix(call, "DELETE node/"):
-		return c.delete(strings.Split(strings.TrimPrefix(path, "node/"), ","))
+		return c.delete(strings.TrimPrefix(path, "node/"))
 	default:
 		return errors.New("the stand-in lacks " + call)
 	}
@@ -211,14 +211,11 @@ func (c *Cluster) update(r *http.Request) error {
 	return nil
 }
 
-func (c *Cluster) delete(names []string) (err error) {
-	running := c.nodesWith("RUNNING")
-	for _, name := range names {
-		if c.nodes[name] == nil || running[name] {
-			err = errors.New("node " + name + " is unknown or busy")
-		} else {
-			delete(c.nodes, name)
-		}
+// delete takes one name: slurmrestd fails a list in the path.
+func (c *Cluster) delete(name string) error {
+	if c.nodes[name] == nil || c.nodesWith("RUNNING")[name] {
+		return errors.New("node " + name + " is unknown or busy")
 	}
-	return err
+	delete(c.nodes, name)
+	return nil
 }
