@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,8 @@ type Suite struct {
 	*lab.Lab
 	// Operator names the operator under test, and so its namespace.
 	Operator string
+	// Others names further operators whose logs a failed test saves.
+	Others []string
 	// Install installs it. It runs before the suite's first test, so a suite with no selected test costs nothing.
 	Install func(context.Context, *lab.Lab) error
 }
@@ -47,18 +50,28 @@ func (s *Suite) Begin(t *testing.T) (namespace string) {
 		defer cancel()
 		if t.Failed() {
 			dir := s.Path("artifacts", s.Operator, t.Name())
-			t.Logf("Saving logs and objects in %s (error: %v)", dir, s.save(ctx, dir, created.Name, s.Operator))
-			if os.Getenv("QUINTET_KEEP") != "" {
-				return
-			}
+			t.Logf("Saving logs and objects in %s (error: %v)", dir, s.save(ctx, dir, append([]string{created.Name, s.Operator}, s.Others...)))
 		}
-		require.NoError(t, client.IgnoreNotFound(s.Client.Delete(ctx, created)))
+		if !kept(t) {
+			require.NoError(t, client.IgnoreNotFound(s.Client.Delete(ctx, created)))
+		}
 	})
 	return created.Name
 }
 
+// AtEnd removes something when the test ends, unless it failed and QUINTET_KEEP is set.
+func AtEnd(t *testing.T, remove func(context.Context) error) {
+	t.Cleanup(func() {
+		if !kept(t) {
+			assert.NoError(t, remove(context.Background()))
+		}
+	})
+}
+
+func kept(t *testing.T) bool { return t.Failed() && os.Getenv("QUINTET_KEEP") != "" }
+
 // save leaves out Secrets, since CI publishes the folder.
-func (s *Suite) save(ctx context.Context, dir string, namespaces ...string) error {
+func (s *Suite) save(ctx context.Context, dir string, namespaces []string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}

@@ -13,6 +13,9 @@ import (
 // ImageTag is the tag under which the operator looks for Slurm's images by default.
 const ImageTag = "24.11"
 
+// WorkerImage is the image of a worker that names none.
+const WorkerImage = lab.Registry + "slurmd:" + ImageTag
+
 var daemons = []string{"slurmctld", "slurmd", "slurmrestd", "slurmdbd", "login"}
 
 // BuildImages builds Slurm's images and returns their names, tagged by content.

@@ -69,53 +69,55 @@ func AwaitExamplePods(ctx context.Context, l *lab.Lab, namespace string, check f
 	return pods.Items, err
 }
 
-// PlayScheduler does for the example what YuniKorn would: it binds the pods, and tells the stand-in of each state.
-func PlayScheduler(ctx context.Context, l *lab.Lab, app *v1alpha1.Application) error {
+// BindExample does what YuniKorn would to start the example's gang, and waits until its Application says so.
+func BindExample(ctx context.Context, l *lab.Lab, app *v1alpha1.Application) error {
 	pods, err := AwaitExamplePods(ctx, l, app.Namespace, func(pod corev1.Pod) error { return await.Equal(0, len(pod.Spec.SchedulingGates)) })
 	if err != nil {
 		return err
 	}
+	for _, pod := range pods {
+		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: lab.Workers[0]}}
+		if err := l.Client.SubResource("binding").Create(ctx, &pod, binding); err != nil {
+			return err
+		}
+	}
+	return tellStandIn(ctx, l, app, pods[0], v1alpha1.StateRunning)
+}
+
+// PlayScheduler does for the example what YuniKorn would, from binding its pods to their end.
+func PlayScheduler(ctx context.Context, l *lab.Lab, app *v1alpha1.Application) error {
+	if err := BindExample(ctx, l, app); err != nil {
+		return err
+	}
+	pods, err := AwaitExamplePods(ctx, l, app.Namespace, func(pod corev1.Pod) error { return await.Equal(corev1.PodSucceeded, pod.Status.Phase) })
+	if err != nil {
+		return err
+	}
+	return tellStandIn(ctx, l, app, pods[0], v1alpha1.StateCompleted)
+}
+
+// tellStandIn has the stand-in report a state for a member's run, and waits until the Application shows it.
+func tellStandIn(ctx context.Context, l *lab.Lab, app *v1alpha1.Application, member corev1.Pod, state v1alpha1.State) error {
 	clientset, err := kubernetes.NewForConfig(l.Config)
 	if err != nil {
 		return err
 	}
-	began := time.Now().UnixNano()
-	tell := func(state v1alpha1.State) error {
-		entry := fmt.Appendf(nil, `{"applicationID":%q,"applicationState":%q,"queueName":%q,"submissionTime":%d}`,
-			pods[0].Labels["yunikorn.apache.org/app-id"], state, pods[0].Labels["yunikorn.apache.org/queue"], began)
-		err := await.Poll(ctx, patience, func() error {
-			return clientset.CoreV1().RESTClient().Put().Namespace(namespace).Resource("services").Name("yunikorn-service:9080").
-				SubResource("proxy").Suffix("stand-in", "application").Body(entry).Do(ctx).Error()
-		})
-		if err != nil {
-			return err
-		}
-		return AwaitState(ctx, l, app, state)
-	}
-	for _, pod := range pods {
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: lab.Workers[0]}}
-		if err := clientset.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-	}
-	if err := tell(v1alpha1.StateRunning); err != nil {
+	entry := fmt.Appendf(nil, `{"applicationID":%q,"applicationState":%q,"queueName":%q,"submissionTime":%d}`,
+		member.Labels["yunikorn.apache.org/app-id"], state, member.Labels["yunikorn.apache.org/queue"], member.CreationTimestamp.UnixNano())
+	err = await.Poll(ctx, patience, func() error {
+		return clientset.CoreV1().RESTClient().Put().Namespace(namespace).Resource("services").Name("yunikorn-service:9080").
+			SubResource("proxy").Suffix("stand-in", "application").Body(entry).Do(ctx).Error()
+	})
+	if err != nil {
 		return err
 	}
-	if _, err := AwaitExamplePods(ctx, l, app.Namespace, func(pod corev1.Pod) error { return await.Equal(corev1.PodSucceeded, pod.Status.Phase) }); err != nil {
-		return err
-	}
-	return tell(v1alpha1.StateCompleted)
+	return AwaitState(ctx, l, app, state)
 }
 
 // Demo installs the operator and runs the example, on a real YuniKorn if the user has named one.
 func Demo(ctx context.Context, l *lab.Lab) error {
 	const demoNamespace = "gangs"
-	start := StartReal
-	if !RealAvailable() {
-		log.Print("Neither YUNIKORN_IMAGE nor YUNIKORN_BIN is set, so a stand-in answers for YuniKorn and the demo binds the pods")
-		start = StartStandIn
-	}
-	for _, step := range []func(context.Context, *lab.Lab) error{start, Install} {
+	for _, step := range []func(context.Context, *lab.Lab) error{Start, Install} {
 		if err := step(ctx, l); err != nil {
 			return err
 		}

@@ -46,6 +46,15 @@ func RealAvailable() bool {
 	return os.Getenv("YUNIKORN_IMAGE") != "" || os.Getenv("YUNIKORN_BIN") != ""
 }
 
+// Start runs a real YuniKorn if the user has named one, and otherwise the stand-in.
+func Start(ctx context.Context, l *lab.Lab) error {
+	if RealAvailable() {
+		return StartReal(ctx, l)
+	}
+	log.Print("Neither YUNIKORN_IMAGE nor YUNIKORN_BIN is set, so a stand-in answers for YuniKorn and the lab binds the pods")
+	return StartStandIn(ctx, l)
+}
+
 // StartReal runs the YuniKorn that YUNIKORN_IMAGE or YUNIKORN_BIN names, with the queues in real.yaml.
 func StartReal(ctx context.Context, l *lab.Lab) (err error) {
 	ref := os.Getenv("YUNIKORN_IMAGE")

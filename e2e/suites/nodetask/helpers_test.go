@@ -6,7 +6,6 @@ package nodetask
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -24,26 +23,18 @@ import (
 
 var suite = labtest.Suite{Operator: nodetasklab.Operator, Install: nodetasklab.Install}
 
-func atEnd(t *testing.T, remove func(context.Context) error) {
-	t.Cleanup(func() {
-		if !t.Failed() || os.Getenv("QUINTET_KEEP") == "" {
-			assert.NoError(t, remove(context.Background()))
-		}
-	})
-}
-
 func newCredential(t *testing.T, name string, kind nodetasklab.Kind) nodetasklab.Credential {
 	t.Helper()
 	credential, err := nodetasklab.NewCredential(t.Context(), suite.Lab, name, kind)
 	require.NoError(t, err)
-	atEnd(t, func(ctx context.Context) error { return suite.Client.Delete(ctx, credential.Secret) })
+	labtest.AtEnd(t, func(ctx context.Context) error { return suite.Client.Delete(ctx, credential.Secret) })
 	return credential
 }
 
 func startMachine(t *testing.T, name string, kind nodetasklab.Kind, credential nodetasklab.Credential) *nodetasklab.Machine {
 	t.Helper()
 	m, err := nodetasklab.StartMachine(t.Context(), suite.Lab, name, kind, credential)
-	atEnd(t, m.Remove)
+	labtest.AtEnd(t, m.Remove)
 	require.NoError(t, err)
 	return m
 }
@@ -51,7 +42,7 @@ func startMachine(t *testing.T, name string, kind nodetasklab.Kind, credential n
 // submit deletes the task when owner ends.
 func submit(owner *testing.T, task *v1beta1.NodeTask) error {
 	name := task.Name
-	atEnd(owner, func(ctx context.Context) error { return nodetasklab.DeleteTask(ctx, suite.Lab, name) })
+	labtest.AtEnd(owner, func(ctx context.Context) error { return nodetasklab.DeleteTask(ctx, suite.Lab, name) })
 	return suite.Client.Create(owner.Context(), task)
 }
 

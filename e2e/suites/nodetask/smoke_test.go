@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"quintet.dev/e2e/internal/labtest"
 	"quintet.dev/e2e/internal/nodetasklab"
 	"quintet.dev/nodetask-operator/api/v1beta1"
 	"quintet.dev/shared/await"
@@ -18,7 +19,7 @@ func TestSmokeNodeTask(t *testing.T) {
 	key, password := newCredential(t, namespace+"-key", nodetasklab.Bare), newCredential(t, namespace+"-password", nodetasklab.Prepared)
 	bare, prepared := startMachine(t, namespace+"-bare", nodetasklab.Bare, key), startMachine(t, namespace+"-prepared", nodetasklab.Prepared, password)
 	silent, err := nodetasklab.StartWithoutSSH(t.Context(), suite.Lab, namespace+"-silent", nodetasklab.Bare)
-	atEnd(t, silent.Remove)
+	labtest.AtEnd(t, silent.Remove)
 	require.NoError(t, err)
 	require.Empty(t, shell(t, bare, "for program in containerd runc iptables kubelet kubeadm; do command -v $program || true; done"))
 	const installed = "stat -c '%n %Y %i' /usr/local/*bin/* /etc/containerd/config.toml"

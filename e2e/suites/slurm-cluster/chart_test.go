@@ -137,8 +137,7 @@ func tokenSubmits(t *testing.T, c slurmlab.Cluster) {
 
 func upgradeChangesProlog(t *testing.T, c slurmlab.Cluster) {
 	prologMark := func() (string, error) {
-		// An srun in slurmctld's own pod hangs once it has had to queue.
-		return c.Run(t.Context(), "srun", "--immediate=30", "--chdir=/tmp", "sh", "-c", "cat /tmp/prolog-$SLURM_JOB_ID")
+		return c.Srun(t.Context(), "--chdir=/tmp", "sh", "-c", "cat /tmp/prolog-$SLURM_JOB_ID")
 	}
 	identity := func() string {
 		return kubectl(t, c, "get", "secret/slurm-auth-slurm", "secret/slurm-auth-jwt", "pod/"+c.ControllerPod(), "pod/"+cpuWorker,

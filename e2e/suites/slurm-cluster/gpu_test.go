@@ -54,7 +54,7 @@ func gpuJobRuns(t *testing.T, c slurmlab.Cluster) {
 	awaitReady(t, set)
 
 	output := awaitOutput(t, "devices=", func() (string, error) {
-		return c.Run(t.Context(), "srun", "--immediate=60", "--chdir=/tmp", "--partition=gpu", "--gres=gpu:1", "sh", "-c", "echo devices=$CUDA_VISIBLE_DEVICES")
+		return c.Srun(t.Context(), "--chdir=/tmp", "--partition=gpu", "--gres=gpu:1", "sh", "-c", "echo devices=$CUDA_VISIBLE_DEVICES")
 	})
 	assert.Equal(t, "devices=0", output)
 	assert.Equal(t, "gpu:4", awaitOutput(t, "gpu:", func() (string, error) {
