@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -33,8 +34,8 @@ const (
 // PausedAnnotation, set to "true", stops all action on an object.
 const PausedAnnotation = "quintet.dev/paused"
 
-// maxMessageBytes keeps a message readable and far below the schema's limit of 32 KiB.
-const maxMessageBytes = 2048
+// MaxMessageBytes keeps a message readable and far below the schema's limit of 32 KiB.
+const MaxMessageBytes = 2048
 
 // Verdict is the outcome of one pass over an object. It is also an error, so a
 // step that cannot go on returns Waiting or Stall like any other failure.
@@ -46,6 +47,14 @@ type Verdict struct {
 }
 
 func (v Verdict) Error() string { return v.Message }
+
+// EventType is the type of an Event that tells of the verdict.
+func (v Verdict) EventType() string {
+	if v.Type == Stalled || v.Reason == ReasonRetrying {
+		return corev1.EventTypeWarning
+	}
+	return corev1.EventTypeNormal
+}
 
 // Done says that the object is as its spec asks.
 func Done(reason, format string, args ...any) Verdict {
@@ -130,7 +139,7 @@ func Set(list *[]metav1.Condition, generation int64, conditionType string, holds
 	}
 	meta.SetStatusCondition(list, metav1.Condition{
 		Type: conditionType, Status: status, Reason: reason,
-		Message: Truncate(message, maxMessageBytes), ObservedGeneration: generation,
+		Message: Truncate(message, MaxMessageBytes), ObservedGeneration: generation,
 	})
 }
 

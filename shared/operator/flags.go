@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -49,6 +50,11 @@ func (o *Options) addNamespaces(list string) error {
 		o.WatchNamespaces = append(o.WatchNamespaces, name)
 	}
 	return nil
+}
+
+// Serves reports whether a namespace is among the watched ones.
+func (o *Options) Serves(namespace string) bool {
+	return len(o.WatchNamespaces) == 0 || slices.Contains(o.WatchNamespaces, namespace)
 }
 
 func (o *Options) validate() error {

@@ -9,6 +9,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
+// Patch stores what differs between before and after, and updates after in place. It fails with
+// a conflict if before is an old copy, so that nobody else's entry in a list is lost.
+func Patch(ctx context.Context, c client.Writer, before, after client.Object) error {
+	return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
 // SetFinalizer adds or removes a finalizer, and updates obj in place. It patches,
 // so that the spec stays byte for byte as its author wrote it, and fails with a
 // conflict if obj is an old copy.
@@ -16,13 +22,13 @@ func SetFinalizer(ctx context.Context, c client.Client, obj client.Object, final
 	if controllerutil.ContainsFinalizer(obj, finalizer) == present {
 		return nil
 	}
-	patch := client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+	before := obj.DeepCopyObject().(client.Object)
 	if present {
 		controllerutil.AddFinalizer(obj, finalizer)
 	} else {
 		controllerutil.RemoveFinalizer(obj, finalizer)
 	}
-	err := c.Patch(ctx, obj, patch)
+	err := Patch(ctx, c, before, obj)
 	if !present {
 		err = client.IgnoreNotFound(err)
 	}

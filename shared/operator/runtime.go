@@ -27,8 +27,7 @@ import (
 )
 
 const (
-	// passTimeout frees a worker whose API call hangs.
-	passTimeout = 5 * time.Minute
+	defaultPassTimeout = 5 * time.Minute
 	// maxBackoff bounds how long recovery takes once a fault is gone.
 	maxBackoff = time.Minute
 	// conflictRetry is a safety net: the watch event that caused a conflict normally comes first.
@@ -39,6 +38,8 @@ const (
 type Runtime struct {
 	manager.Manager
 	Options
+	// PassTimeout frees a worker whose call hangs. A change counts for reconcilers that are registered after it.
+	PassTimeout time.Duration
 	// Intercept, if set, wraps each reconciler as it is registered. The test kit uses it.
 	Intercept func(kind string, next reconcile.Reconciler) reconcile.Reconciler
 
@@ -102,7 +103,7 @@ func New(definition Definition, restConfig *rest.Config, options Options) (*Runt
 	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)); err != nil {
 		return nil, err
 	}
-	return &Runtime{Manager: mgr, Options: options, name: definition.Name}, nil
+	return &Runtime{Manager: mgr, Options: options, PassTimeout: defaultPassTimeout, name: definition.Name}, nil
 }
 
 // leaseName gives instances that split the work by namespace a Lease each.
@@ -123,7 +124,7 @@ func (rt *Runtime) Register(kind string, watches *builder.Builder, reconciler re
 	}
 	return watches.Named(strings.ToLower(kind)).
 		WithOptions(controller.Options{
-			ReconciliationTimeout: passTimeout,
+			ReconciliationTimeout: rt.PassTimeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, maxBackoff),
 			// Names are unique within a manager; tests start many managers in one process.
 			SkipNameValidation: new(true),

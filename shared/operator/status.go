@@ -2,8 +2,9 @@ package operator
 
 import (
 	"context"
+	"errors"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,8 +13,11 @@ import (
 	"quintet.dev/shared/conditions"
 )
 
-// maxEventBytes is the Events API's limit for a note.
-const maxEventBytes = 1024
+const (
+	// maxEventBytes is the Events API's limit for a note.
+	maxEventBytes     = 1024
+	lateReportTimeout = 30 * time.Second
+)
 
 // Outcome is how a pass ended.
 type Outcome struct {
@@ -38,15 +42,17 @@ func (rt *Runtime) Report(ctx context.Context, before, after client.Object, list
 	if equality.Semantic.DeepEqual(before, after) {
 		return retry
 	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		// A pass that ran out of time must still store what it began. One that lost its Lease is cancelled instead.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lateReportTimeout)
+		defer cancel()
+	}
 	if err := rt.GetClient().Status().Update(ctx, after); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if transitioned {
-		eventType := corev1.EventTypeNormal
-		if verdict.Type == conditions.Stalled || retry != nil {
-			eventType = corev1.EventTypeWarning
-		}
-		rt.Event(after, eventType, verdict.Reason, verdict.Message)
+		rt.Event(after, verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return retry
 }

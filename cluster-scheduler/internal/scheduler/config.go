@@ -172,7 +172,7 @@ func (w *configWatcher) missingReferences(ctx context.Context) (warnings []strin
 		if missing(template.Namespace, &corev1.Namespace{}) {
 			warnings = append(warnings, fmt.Sprintf("%s.metadata.namespace: there is no namespace %q", path, template.Namespace))
 		}
-		if template.Namespace != "" && len(w.WatchNamespaces) > 0 && !slices.Contains(w.WatchNamespaces, template.Namespace) {
+		if template.Namespace != "" && !w.Serves(template.Namespace) {
 			warnings = append(warnings, fmt.Sprintf("%s.metadata.namespace: %q is not among --watch-namespaces", path, template.Namespace))
 		}
 	}

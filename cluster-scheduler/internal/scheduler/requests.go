@@ -6,7 +6,6 @@ import (
 	"maps"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -177,11 +176,7 @@ func (r *requestReconciler) report(ctx context.Context, work ledger.RequestWork,
 		grantSeconds.Observe(time.Since(after.CreationTimestamp.Time).Seconds())
 	}
 	if transitioned && (verdict.Type != conditions.Ready || len(before.Status.Conditions) > 0) {
-		eventType := corev1.EventTypeNormal
-		if verdict.Type == conditions.Stalled {
-			eventType = corev1.EventTypeWarning
-		}
-		r.Event(after, eventType, verdict.Reason, verdict.Message)
+		r.Event(after, verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return nil
 }

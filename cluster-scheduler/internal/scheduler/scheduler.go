@@ -94,9 +94,9 @@ func feed[T any, P interface {
 	return ctx.Err()
 }
 
-// patchMetadata stores after, but only over the very version that before is, so that nobody's finalizer is lost.
+// patchMetadata leaves after as the cache would hold it.
 func patchMetadata(ctx context.Context, c client.Writer, before, after client.Object) error {
-	err := c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	err := operator.Patch(ctx, c, before, after)
 	after.SetManagedFields(nil)
 	return err
 }

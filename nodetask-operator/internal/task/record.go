@@ -21,6 +21,7 @@ import (
 	"quintet.dev/nodetask-operator/internal/exchange"
 	"quintet.dev/nodetask-operator/internal/plan"
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/operator"
 )
 
 const (
@@ -41,7 +42,7 @@ func (p *pass) store(ctx context.Context, change func(*v1beta1.NodeTask)) error 
 	if equality.Semantic.DeepEqual(changed, p.task) {
 		return nil
 	}
-	if err := p.cached.Patch(ctx, changed, client.MergeFromWithOptions(p.task, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := operator.Patch(ctx, p.cached, p.task, changed); err != nil {
 		return fmt.Errorf("storing the task's progress: %w", err)
 	}
 	p.task = changed

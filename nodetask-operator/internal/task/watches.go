@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/nodetask-operator/api/v1beta1"
 	"quintet.dev/nodetask-operator/internal/plan"
+	"quintet.dev/shared/operator"
 )
 
 // Setup registers the reconciler.
@@ -49,17 +49,8 @@ func (r *Reconciler) Setup() (err error) {
 }
 
 func (r *Reconciler) tasksWhere(concerns func(*v1beta1.NodeTask, client.Object) bool) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) (requests []reconcile.Request) {
-		var tasks v1beta1.NodeTaskList
-		if err := r.cached.List(ctx, &tasks, client.UnsafeDisableDeepCopy); err != nil {
-			log.FromContext(ctx).Error(err, "Cannot list NodeTasks")
-		}
-		for i := range tasks.Items {
-			if concerns(&tasks.Items[i], obj) {
-				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: tasks.Items[i].Name}})
-			}
-		}
-		return requests
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
+		return operator.RequestsWhere(ctx, r.cached, &v1beta1.NodeTaskList{}, func(task *v1beta1.NodeTask) bool { return concerns(task, obj) })
 	})
 }
 

@@ -84,6 +84,8 @@ func (c *Config) setup(ctx context.Context, rt *operator.Runtime) (err error) {
 			return fmt.Errorf("--iso-ca-file: %s holds no PEM certificate", c.ISOCA)
 		}
 	}
+	// A pass makes several calls to the cloud, and a pool may allow each ten minutes.
+	rt.PassTimeout = 30 * time.Minute
 	api := hypershift.NewAPI(rt.Manager)
 	return errors.Join(
 		(&pool.Reconciler{Runtime: rt, API: api, Check: c.Pace.Check}).Setup(),

@@ -2,22 +2,18 @@ package cloud
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/gophercloud/gophercloud/v2"
 
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/outside"
 )
 
 // failure is a call that did not succeed. Its text holds no URL, token or raw reply.
@@ -79,7 +75,7 @@ func (s *Session) explain(service, action string, err error) error {
 	}
 	reply, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
 	if !ok {
-		return &failure{Verdict: conditions.Waiting(v1alpha1.ReasonOpenStackRequestFailed, "%s: %s: %s", service, action, Cause(err))}
+		return &failure{Verdict: conditions.Waiting(v1alpha1.ReasonOpenStackRequestFailed, "%s: %s: %s", service, action, outside.Cause(err))}
 	}
 	status, detail := reply.Actual, parseFault(reply.Body)
 	text := fmt.Sprintf("%s: %s: HTTP %d", service, action, status)
@@ -133,27 +129,4 @@ func (s *Session) scrub(text string) string {
 	}
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "\n")
 	return conditions.Truncate(strings.TrimRight(sensitive.ReplaceAllString(text, "[hidden]"), ". "), 300)
-}
-
-// Cause says why an HTTP exchange broke down. Go's own errors quote the URL, which may hold a token.
-func Cause(err error) string {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "the server's certificate is not trusted"
-	}
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return "the host name does not resolve"
-	}
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return fmt.Sprintf("the reply is larger than %d bytes", tooLarge.Limit)
-	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno.Error()
-	}
-	switch {
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return "no answer in time"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return "the connection ended early"
-	}
-	return "no usable reply"
 }

@@ -18,6 +18,7 @@ import (
 
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/outside"
 	"quintet.dev/shared/version"
 )
 
@@ -98,7 +99,7 @@ func connect(ctx context.Context, target Target) (*Session, error) {
 	s.provider = &gophercloud.ProviderClient{HTTPClient: http.Client{
 		Transport: &politeTransport{next: NewTransport([]byte(s.credentials.ca))},
 		// A redirect would carry the token elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: outside.NoRedirect,
 	}}
 	s.provider.UseTokenLock()
 	s.provider.UserAgent.Prepend("openstack-agentpool-operator/" + version.Version)

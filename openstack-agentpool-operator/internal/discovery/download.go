@@ -20,6 +20,7 @@ import (
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/openstack-agentpool-operator/internal/cloud"
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/outside"
 )
 
 const tempPattern = "quintet-discovery-*.iso"
@@ -99,14 +100,14 @@ func (c *Cache) download(ctx context.Context, address string) (_ *iso, err error
 	}
 	response, err := c.downloader.Do(request)
 	if err != nil {
-		return nil, downloadFailed(cloud.Cause(err))
+		return nil, downloadFailed(outside.Cause(err))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return nil, downloadFailed(fmt.Sprintf("HTTP %d", response.StatusCode))
 	}
 	if response.ContentLength > c.settings.MaxBytes {
-		return nil, downloadFailed(cloud.Cause(&http.MaxBytesError{Limit: c.settings.MaxBytes}))
+		return nil, downloadFailed(outside.Cause(&http.MaxBytesError{Limit: c.settings.MaxBytes}))
 	}
 	short, long := sha256.New(), sha512.New()
 	size, err := io.Copy(io.MultiWriter(file, short, long, dog), http.MaxBytesReader(nil, response.Body, c.settings.MaxBytes))
@@ -114,7 +115,7 @@ func (c *Cache) download(ctx context.Context, address string) (_ *iso, err error
 		return nil, storageFailed(err)
 	}
 	if err != nil {
-		return nil, downloadFailed(cloud.Cause(err))
+		return nil, downloadFailed(outside.Cause(err))
 	}
 	if size == 0 {
 		return nil, conditions.Stall(v1alpha1.ReasonEmptyDiscoveryImage, "The InfraEnv's ISO is empty; check the image service")

@@ -151,7 +151,7 @@ func (p *pass) annotate(ctx context.Context, key, value string) error {
 		return nil
 	}
 	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, key, value)
-	if err := p.GetClient().Patch(ctx, changed, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := operator.Patch(ctx, p.GetClient(), p.stored, changed); err != nil {
 		return err
 	}
 	p.stored, p.host.ObjectMeta = changed, *changed.ObjectMeta.DeepCopy()

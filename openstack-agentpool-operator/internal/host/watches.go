@@ -13,6 +13,7 @@ import (
 	"quintet.dev/openstack-agentpool-operator/api/v1alpha1"
 	"quintet.dev/openstack-agentpool-operator/internal/discovery"
 	"quintet.dev/openstack-agentpool-operator/internal/hypershift"
+	"quintet.dev/shared/operator"
 )
 
 // concernIndex lists the names and fingerprints of the objects that a host depends on.
@@ -51,12 +52,8 @@ func (r *Reconciler) Setup(ctx context.Context, transfers discovery.Settings) er
 
 func (r *Reconciler) concerned(ctx context.Context, namespace string, keys ...string) (requests []reconcile.Request) {
 	for _, key := range keys {
-		var hosts v1alpha1.OpenStackAgentList
-		if key == "" || r.GetClient().List(ctx, &hosts, client.InNamespace(namespace), client.MatchingFields{concernIndex: key}) != nil {
-			continue
-		}
-		for _, host := range hosts.Items {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&host)})
+		if key != "" {
+			requests = append(requests, operator.Requests(ctx, r.GetClient(), &v1alpha1.OpenStackAgentList{}, client.InNamespace(namespace), client.MatchingFields{concernIndex: key})...)
 		}
 	}
 	return requests
@@ -64,13 +61,11 @@ func (r *Reconciler) concerned(ctx context.Context, namespace string, keys ...st
 
 func (r *Reconciler) usersOfSecret(ctx context.Context, secret client.Object) []reconcile.Request {
 	keys := []string{secret.GetName()}
-	var pools v1alpha1.OpenStackAgentPoolList
-	// Every host gets a pass at the check interval, should this fail.
-	_ = r.GetClient().List(ctx, &pools, client.InNamespace(secret.GetNamespace()))
-	for _, pool := range pools.Items {
-		if pool.Spec.OpenStack.CredentialsSecretRef.Name == secret.GetName() {
-			keys = append(keys, pool.Name)
-		}
+	uses := func(pool *v1alpha1.OpenStackAgentPool) bool {
+		return pool.Spec.OpenStack.CredentialsSecretRef.Name == secret.GetName()
+	}
+	for _, pool := range operator.RequestsWhere(ctx, r.GetClient(), &v1alpha1.OpenStackAgentPoolList{}, uses, client.InNamespace(secret.GetNamespace())) {
+		keys = append(keys, pool.Name)
 	}
 	return r.concerned(ctx, secret.GetNamespace(), keys...)
 }

@@ -16,6 +16,7 @@ import (
 	"quintet.dev/openstack-agentpool-operator/internal/host"
 	"quintet.dev/openstack-agentpool-operator/internal/hypershift"
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/operator"
 )
 
 const (
@@ -130,7 +131,7 @@ func mark(pool *v1alpha1.OpenStackAgentPool, h *v1alpha1.OpenStackAgent) bool {
 func (r *Reconciler) adoptHosts(ctx context.Context, pool *v1alpha1.OpenStackAgentPool, hosts []v1alpha1.OpenStackAgent) error {
 	for _, h := range hosts {
 		if marked := h.DeepCopy(); h.DeletionTimestamp == nil && mark(pool, marked) {
-			if err := r.GetClient().Patch(ctx, marked, client.MergeFromWithOptions(&h, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
+			if err := operator.Patch(ctx, r.GetClient(), &h, marked); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}

@@ -96,10 +96,10 @@ func checkInfraEnv(infraEnv *hypershift.InfraEnv) error {
 
 func checkSelector(spec v1alpha1.AgentBindingSpec, nodePool *hypershift.NodePool, infraEnv *hypershift.InfraEnv) error {
 	wanted := nodePool.Spec.Platform.Agent.AgentLabelSelector
-	if _, err := metav1.LabelSelectorAsSelector(&wanted); err != nil {
+	selector, err := metav1.LabelSelectorAsSelector(&wanted)
+	if err != nil {
 		return conditions.Stall(v1alpha1.ReasonAgentLabelsMismatch, "The agentLabelSelector of NodePool %s is not valid", nodePool.Name)
 	}
-	selector, _ := metav1.LabelSelectorAsSelector(&wanted)
 	given := labels.Merge(infraEnv.Spec.AgentLabels, host.AgentLabels(spec))
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {

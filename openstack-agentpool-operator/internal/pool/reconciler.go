@@ -45,16 +45,8 @@ func (r *Reconciler) Setup() error {
 		WatchesRawSource(&r.waker), r)
 }
 
-func (r *Reconciler) selectPools(ctx context.Context, namespace string, match func(*v1alpha1.OpenStackAgentPool) bool) (requests []reconcile.Request) {
-	var pools v1alpha1.OpenStackAgentPoolList
-	// The cache fails only for a namespace that is not watched, which has no pools.
-	_ = r.GetClient().List(ctx, &pools, client.InNamespace(namespace))
-	for _, pool := range pools.Items {
-		if match(&pool) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&pool)})
-		}
-	}
-	return requests
+func (r *Reconciler) selectPools(ctx context.Context, namespace string, match func(*v1alpha1.OpenStackAgentPool) bool) []reconcile.Request {
+	return operator.RequestsWhere(ctx, r.GetClient(), &v1alpha1.OpenStackAgentPoolList{}, match, client.InNamespace(namespace))
 }
 
 func (r *Reconciler) neighbours(ctx context.Context, obj client.Object) []reconcile.Request {
@@ -140,7 +132,7 @@ func listHosts(ctx context.Context, reader client.Reader, namespace string) ([]v
 // agentMachines returns the NodePool's that are not being deleted.
 func (r *Reconciler) agentMachines(ctx context.Context, pool *v1alpha1.OpenStackAgentPool) ([]*hypershift.AgentMachine, error) {
 	namespace := pool.Spec.ControlPlaneNamespace
-	if len(r.WatchNamespaces) > 0 && !slices.Contains(r.WatchNamespaces, namespace) {
+	if !r.Serves(namespace) {
 		return nil, conditions.Stall(v1alpha1.ReasonDependencyMissing, "The operator does not watch namespace %q; add it to --watch-namespaces", namespace)
 	}
 	if err := r.API.Watch(ctx); err != nil {

@@ -16,6 +16,7 @@ import (
 	"quintet.dev/shared/conditions"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/apptest"
+	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/slurmctld"
 	"quintet.dev/slurm-operator/internal/store"
 )
@@ -170,7 +171,7 @@ func TestASharedKeyStaysUntilTheLastClusterHasDrained(t *testing.T) {
 
 	require.NoError(t, w.Client.Delete(t.Context(), keys))
 	require.NoError(t, w.Client.Delete(t.Context(), busy))
-	await.Reason(t, w.Client, busy, slurmctld.ReasonInUse)
+	await.Reason(t, w.Client, busy, member.ReasonInUse)
 	require.NoError(t, w.Client.Delete(t.Context(), idle))
 	await.Gone(t, w.Client, idle)
 	require.NoError(t, await.Reread(t.Context(), w.Client, keys))

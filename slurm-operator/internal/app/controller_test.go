@@ -14,8 +14,8 @@ import (
 	"quintet.dev/shared/conditions"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/apptest"
+	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
-	"quintet.dev/slurm-operator/internal/slurmctld"
 	"quintet.dev/slurm-operator/internal/store"
 )
 
@@ -111,7 +111,7 @@ func TestAControllerAndItsKeysOutliveTheNodeSets(t *testing.T) {
 
 	require.NoError(t, w.Client.Delete(t.Context(), keys))
 	require.NoError(t, w.Client.Delete(t.Context(), controller))
-	assert.Contains(t, await.Reason(t, w.Client, controller, slurmctld.ReasonInUse), "/cpu")
+	assert.Contains(t, await.Reason(t, w.Client, controller, member.ReasonInUse), "/cpu")
 	w.Operator.RequireSettled(t, controller)
 	require.NoError(t, w.Client.Delete(t.Context(), set))
 	await.Gone(t, w.Client, controller)

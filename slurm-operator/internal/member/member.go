@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/operator"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/slurm"
 	"quintet.dev/slurm-operator/internal/slurmconf"
@@ -126,9 +127,9 @@ func DependOn(dependencies *store.Dependencies, ref v1beta1.ObjectReference) {
 // Watch adds the watches for Join, and for the Secrets and ConfigMaps that members of a list type depend on.
 func Watch(b *builder.Builder, s *store.Store, members client.ObjectList) *builder.Builder {
 	secretUsers := func(ctx context.Context, secret client.Object) []reconcile.Request {
-		requests := s.Requests(ctx, members, store.DependingOn("Secret", client.ObjectKeyFromObject(secret)))
-		for _, controller := range s.Requests(ctx, &v1beta1.ControllerList{}, client.MatchingFields{slurmKeyIndex: secret.GetName()}) {
-			requests = append(requests, s.Requests(ctx, members, store.DependingOn("Controller", controller.NamespacedName))...)
+		requests := operator.Requests(ctx, s.Client, members, store.DependingOn("Secret", client.ObjectKeyFromObject(secret)))
+		for _, controller := range operator.Requests(ctx, s.Client, &v1beta1.ControllerList{}, client.MatchingFields{slurmKeyIndex: secret.GetName()}) {
+			requests = append(requests, operator.Requests(ctx, s.Client, members, store.DependingOn("Controller", controller.NamespacedName))...)
 		}
 		return requests
 	}

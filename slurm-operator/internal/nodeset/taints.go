@@ -54,11 +54,11 @@ func (t *tainter) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	if err != nil || wanted == tainted {
 		return reconcile.Result{}, err
 	}
-	patch := client.MergeFromWithOptions(node.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	before := node.DeepCopy()
 	if node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOurs); wanted {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1beta1.TaintWorker, Effect: corev1.TaintEffectNoExecute})
 	}
-	return reconcile.Result{}, client.IgnoreNotFound(t.client.Patch(ctx, &node, patch))
+	return reconcile.Result{}, client.IgnoreNotFound(operator.Patch(ctx, t.client, before, &node))
 }
 
 func (t *tainter) wants(ctx context.Context, node string, tainted bool) (bool, error) {

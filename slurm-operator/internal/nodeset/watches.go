@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/shared/conditions"
+	"quintet.dev/shared/operator"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/autoscale"
 	"quintet.dev/slurm-operator/internal/member"
@@ -45,7 +46,7 @@ func (r *Reconciler) Setup(ctx context.Context) error {
 	sets := &v1beta1.NodeSetList{}
 	// A NodeSet that goes or changes may end another's conflict over a name.
 	siblings := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
-		return r.Store.Requests(ctx, sets, store.DependingOn("Controller", obj.(*v1beta1.NodeSet).Spec.ControllerRef.From(obj.GetNamespace())))
+		return operator.Requests(ctx, r.Store.Client, sets, store.DependingOn("Controller", obj.(*v1beta1.NodeSet).Spec.ControllerRef.From(obj.GetNamespace())))
 	})
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	watches := builder.ControllerManagedBy(r.Runtime).For(&v1beta1.NodeSet{}).
@@ -100,7 +101,7 @@ func (r *Reconciler) podEvents() handler.EventHandler {
 		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) {
 			// Another of the cluster's NodeSets may have been waiting for the pod's Slurm name.
 			cluster := types.NamespacedName{Namespace: e.Object.GetNamespace(), Name: e.Object.GetLabels()[v1beta1.LabelCluster]}
-			for _, request := range r.Store.Requests(ctx, &v1beta1.NodeSetList{}, store.DependingOn("Controller", cluster)) {
+			for _, request := range operator.Requests(ctx, r.Store.Client, &v1beta1.NodeSetList{}, store.DependingOn("Controller", cluster)) {
 				q.AddAfter(request, settling)
 			}
 			enqueue(e.Object, q)
@@ -123,7 +124,7 @@ var nodeChanged = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 }}
 
 func (r *Reconciler) setsOnNode(ctx context.Context, node client.Object) []reconcile.Request {
-	requests := r.Store.Requests(ctx, &v1beta1.NodeSetList{}, client.MatchingFields{modeIndex: string(v1beta1.ScalingModeDaemonSet)})
+	requests := operator.Requests(ctx, r.Store.Client, &v1beta1.NodeSetList{}, client.MatchingFields{modeIndex: string(v1beta1.ScalingModeDaemonSet)})
 	var pods corev1.PodList
 	_ = r.Store.Client.List(ctx, &pods, client.MatchingFields{hostIndex: node.GetName()}, client.UnsafeDisableDeepCopy) // It fails only before the first passes.
 	for i := range pods.Items {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"quintet.dev/shared/outside"
 )
 
 // apiVersions are tried in this order. Each Slurm release from 24.11 on has one of them.
@@ -52,7 +53,7 @@ func NewClient(baseURL string, key []byte) *Client {
 		Timeout: listTimeout,
 		// No proxy and no redirect: the token is as good as root in that cluster.
 		Transport:     &http.Transport{ResponseHeaderTimeout: callTimeout, IdleConnTimeout: 30 * time.Second},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: outside.NoRedirect,
 	}}
 }
 
@@ -129,7 +130,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, ite
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return envelope{}, fmt.Errorf("slurmrestd at %s: %w", c.url, rootCause(err))
+		return envelope{}, fmt.Errorf("slurmrestd at %s: %s", c.url, outside.Cause(err))
 	}
 	defer response.Body.Close()
 
@@ -154,22 +155,6 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, ite
 		return reply, fmt.Errorf("slurmrestd at %s: %w", c.url, err)
 	}
 	return reply, nil
-}
-
-// rootCause drops the ephemeral ports from a network error, which would make each retry a new status message.
-func rootCause(err error) error {
-	var lookup *net.DNSError
-	if errors.As(err, &lookup) {
-		return errors.New("its name does not resolve")
-	}
-	var timeout net.Error
-	if errors.As(err, &timeout) && timeout.Timeout() {
-		return errors.New("no answer in time")
-	}
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 func (c *Client) readNodes(ctx context.Context, view *View) error {

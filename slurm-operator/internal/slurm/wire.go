@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"quintet.dev/shared/outside"
 )
 
 // Limits on a reply. Lists are decoded item by item, so memory grows with what is kept of them.
@@ -142,21 +144,6 @@ func (e envelope) err() error {
 	return fmt.Errorf("%.200s (%.200s)", cmp.Or(first.Error, "error"), first.Description)
 }
 
-// itemReader fails when the decoder reads more than the limit of one item at a stretch.
-type itemReader struct {
-	source io.Reader
-	left   int
-}
-
-func (r *itemReader) Read(p []byte) (int, error) {
-	if r.left <= 0 {
-		return 0, fmt.Errorf("an item is larger than %d bytes", maxItemBytes)
-	}
-	n, err := r.source.Read(p[:min(len(p), r.left)])
-	r.left -= n
-	return n, err
-}
-
 // list says how to consume the list in a reply.
 type list struct {
 	key     string
@@ -165,8 +152,7 @@ type list struct {
 }
 
 func decodeReply(body io.Reader, items list) (reply envelope, err error) {
-	reader := &itemReader{source: body, left: maxItemBytes}
-	decoder := json.NewDecoder(reader)
+	decoder := outside.NewDecoder(body, maxItemBytes)
 	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
 		return reply, errors.Join(errors.New("the reply is no JSON object"), err)
 	}
@@ -181,7 +167,7 @@ func decodeReply(body io.Reader, items list) (reply envelope, err error) {
 		case key == "errors":
 			err = decoder.Decode(&reply.Errors)
 		case key == items.key && items.consume != nil && !reply.sawList:
-			reply.sawList, err = true, items.decode(decoder, reader)
+			reply.sawList, err = true, decoder.List(items.key, items.limit, items.consume)
 		default:
 			err = decoder.Decode(new(json.RawMessage))
 		}
@@ -190,21 +176,4 @@ func decodeReply(body io.Reader, items list) (reply envelope, err error) {
 		_, err = decoder.Token()
 	}
 	return reply, err
-}
-
-func (l list) decode(decoder *json.Decoder, reader *itemReader) error {
-	if token, err := decoder.Token(); err != nil || token != json.Delim('[') {
-		return errors.Join(fmt.Errorf("%s is no list", l.key), err)
-	}
-	for count := 0; decoder.More(); count++ {
-		if count == l.limit {
-			return fmt.Errorf("there are more than %d %s", l.limit, l.key)
-		}
-		if err := l.consume(decoder); err != nil {
-			return err
-		}
-		reader.left = maxItemBytes
-	}
-	_, err := decoder.Token()
-	return err
 }

@@ -99,5 +99,5 @@ func (p *pass) inUse() conditions.Verdict {
 	for _, set := range p.nodeSets {
 		names = append(names, set.Namespace+"/"+set.Name)
 	}
-	return conditions.Waiting(ReasonInUse, "Deletion waits until these NodeSets are deleted and drained: %s", conditions.Names(names, 5))
+	return conditions.Waiting(member.ReasonInUse, "Deletion waits until these NodeSets are deleted and drained: %s", conditions.Names(names, 5))
 }

@@ -25,9 +25,6 @@ import (
 	"quintet.dev/slurm-operator/internal/workload"
 )
 
-// ReasonInUse: a deleted Controller waits for its NodeSets.
-const ReasonInUse = member.ReasonInUse
-
 // monitorRecheck is how soon a ServiceMonitor is looked at again. Its CRD may be missing, so it is not watched.
 const monitorRecheck = time.Minute
 

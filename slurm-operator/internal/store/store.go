@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -81,7 +80,7 @@ func (s *Store) Follow(ctx context.Context, from string, ref reference.ObjectRef
 	if ref.Name == "" {
 		return conditions.Stall(conditions.ReasonInvalidSpec, "A reference to a %s has no name", kind)
 	}
-	if watched := s.runtime.WatchNamespaces; len(watched) > 0 && !slices.Contains(watched, key.Namespace) {
+	if !s.runtime.Serves(key.Namespace) {
 		return conditions.Stall(ReasonReferenceNotAllowed, "%s %s is outside the operator's --watch-namespaces", kind, key)
 	}
 	err := s.Get(ctx, key, target)

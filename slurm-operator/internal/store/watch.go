@@ -3,14 +3,12 @@ package store
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"quintet.dev/shared/operator"
 	"quintet.dev/shared/reference"
 )
 
@@ -53,23 +51,6 @@ func DependingOn(kind string, key types.NamespacedName) client.ListOption {
 // Dependants turns a change to an object of a kind into passes over the members of a list type that depend on it.
 func (s *Store) Dependants(kind string, list client.ObjectList) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []reconcile.Request {
-		return s.Requests(ctx, list, DependingOn(kind, client.ObjectKeyFromObject(changed)))
+		return operator.Requests(ctx, s.Client, list, DependingOn(kind, client.ObjectKeyFromObject(changed)))
 	})
-}
-
-// Requests returns a request for each cached member of a list type that the options select.
-func (s *Store) Requests(ctx context.Context, like client.ObjectList, options ...client.ListOption) []reconcile.Request {
-	list := like.DeepCopyObject().(client.ObjectList)
-	var requests []reconcile.Request
-	err := s.Client.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
-	if err == nil {
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(item.(client.Object))})
-			return nil
-		})
-	}
-	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find the objects that a change concerns")
-	}
-	return requests
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quintet.dev/shared/operator"
 	"quintet.dev/yunikorn-crds/api/v1alpha1"
 	"quintet.dev/yunikorn-crds/internal/gang"
 )
@@ -76,13 +77,12 @@ func plan(closed string, settings gang.Settings, pods []corev1.Pod) (changes []c
 // The lock keeps the patch from dropping a gate or toleration that someone else has just added.
 func (r *Reconciler) apply(ctx context.Context, settings gang.Settings, c change) error {
 	pod := c.pod.DeepCopy()
-	patch := client.MergeFromWithOptions(pod.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	if c.why == "" {
 		settings.Admit(pod)
 	} else {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.HeldAnnotation, c.why)
 	}
-	switch err := r.GetClient().Patch(ctx, pod, patch); {
+	switch err := operator.Patch(ctx, r.GetClient(), c.pod, pod); {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		// The pod changed, and that brings another pass.
 	case err != nil:

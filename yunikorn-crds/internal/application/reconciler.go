@@ -29,8 +29,6 @@ import (
 	"quintet.dev/yunikorn-crds/internal/yunikorn"
 )
 
-const maxMessageBytes = 2048
-
 // Reconciler works on one name: the Application, if there is one, and the pods that name it.
 type Reconciler struct {
 	*operator.Runtime
@@ -57,15 +55,8 @@ func (r *Reconciler) Setup() error {
 	return errors.Join(r.Add(r.Scheduler), r.Add(manager.RunnableFunc(r.serveMetrics)), r.Register("Application", watches, r))
 }
 
-func (r *Reconciler) find(ctx context.Context, options ...client.ListOption) (requests []reconcile.Request) {
-	var apps v1alpha1.ApplicationList
-	if err := r.GetClient().List(ctx, &apps, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
-		r.GetLogger().Error(err, "Listing Applications")
-	}
-	for i := range apps.Items {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&apps.Items[i])})
-	}
-	return requests
+func (r *Reconciler) find(ctx context.Context, options ...client.ListOption) []reconcile.Request {
+	return operator.Requests(ctx, r.GetClient(), &v1alpha1.ApplicationList{}, options...)
 }
 
 func (r *Reconciler) schedulerChanged(ctx context.Context, ids []string, everything bool) {
@@ -101,9 +92,6 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	// Pods get only settings that are stored. The status write brings the pass that hands them out.
 	if sameTerms(app, next) && !conditions.IsPaused(app) {
 		err = r.tendHeldPods(ctx, app.Name, app, pods.Items)
-	}
-	if apierrors.IsConflict(err) {
-		return reconcile.Result{}, err
 	}
 	if err != nil {
 		verdict = conditions.Waiting(conditions.ReasonRetrying, "%v. %s", err, verdict.Message)
@@ -143,7 +131,7 @@ func (r *Reconciler) decide(ctx context.Context, app *v1alpha1.Application, pods
 }
 
 func (r *Reconciler) report(ctx context.Context, before, after *v1alpha1.Application, verdict conditions.Verdict) error {
-	after.Status.Message = conditions.Truncate(verdict.Message, maxMessageBytes)
+	after.Status.Message = conditions.Truncate(verdict.Message, conditions.MaxMessageBytes)
 	final := after.Status.DeepCopy()
 	verdict.Apply(&final.Conditions, after.Generation)
 	if equality.Semantic.DeepEqual(&before.Status, final) {

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"quintet.dev/shared/outside"
 )
 
 const (
@@ -43,10 +45,7 @@ func NewClient(address, partition string) (*Client, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = listTimeout
-	return &Client{base, partition, &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	return &Client{base, partition, &http.Client{Transport: transport, CheckRedirect: outside.NoRedirect}}, nil
 }
 
 func (c *Client) open(ctx context.Context, path ...string) (io.ReadCloser, error) {
@@ -55,12 +54,8 @@ func (c *Client) open(ctx context.Context, path ...string) (io.ReadCloser, error
 		return nil, err
 	}
 	response, err := c.http.Do(request)
-	// That error repeats the URL, with the user name in it.
-	if failed := new(url.Error); errors.As(err, &failed) {
-		return nil, failed.Err
-	}
 	if err != nil {
-		return nil, err
+		return nil, errors.New(outside.Cause(err))
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
@@ -100,31 +95,20 @@ func (c *Client) list(ctx context.Context, list string, into map[string][]Run) e
 	return decodeList(body, into)
 }
 
-// decodeList holds one entry in memory at a time.
 func decodeList(body io.Reader, into map[string][]Run) error {
-	allowance := &io.LimitedReader{R: body, N: maxEntryBytes}
-	decoder := json.NewDecoder(allowance)
-	if token, err := decoder.Token(); err != nil || token != json.Delim('[') {
-		return cmp.Or(err, errors.New("the reply is not a JSON list"))
-	}
-	for count := 0; decoder.More(); count++ {
-		if count == maxEntries || decoder.InputOffset() > maxListBytes {
-			return fmt.Errorf("the list is longer than %d entries or %d MiB", maxEntries, maxListBytes>>20)
+	return outside.NewDecoder(body, maxEntryBytes).List("entries", maxEntries, func(decoder *json.Decoder) error {
+		if decoder.InputOffset() > maxListBytes {
+			return fmt.Errorf("the list is larger than %d MiB", maxListBytes>>20)
 		}
 		var entry wireApplication
-		if err := decoder.Decode(&entry); allowance.N == 0 {
-			return fmt.Errorf("an entry is larger than %d MiB", maxEntryBytes>>20)
-		} else if err != nil {
+		if err := decoder.Decode(&entry); err != nil {
 			return err
 		}
-		allowance.N = maxEntryBytes
 		if run := entry.run(); run.State != "" && run.State != stateExpired && len(entry.ID) <= maxTextBytes {
 			into[entry.ID] = append(into[entry.ID], run)
 		}
-	}
-	// A reply that was cut short must not pass for a shorter list.
-	_, err := decoder.Token()
-	return err
+		return nil
+	})
 }
 
 // Stream calls changed when the stream opens and at each event about an application, until the stream ends.
