@@ -3,6 +3,7 @@
 package hypershifttest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,7 @@ func CRDs(root string) (files []string) {
 	if compat == "" {
 		return []string{filepath.Join(root, "shared", "hypershifttest", "crds.yaml")}
 	}
-	agentMachines := "agentmachines"
-	if os.Getenv("QUINTET_NEWEST_PROVIDER") != "" {
-		agentMachines = "alt/agentmachines-newest"
-	}
-	for _, name := range []string{agentMachines, "agents", "hostedclusters", "infraenvs", "machines", "nodepools"} {
+	for _, name := range []string{"agentmachines", "agents", "hostedclusters", "infraenvs", "machines", "nodepools"} {
 		files = append(files, filepath.Join(compat, "openstack", "crds", name+".yaml"))
 	}
 	return files
@@ -41,6 +38,8 @@ type Cluster struct {
 	Client client.Client
 	// Namespace holds those and the Agents, and ControlPlane the Machines and AgentMachines.
 	Namespace, ControlPlane string
+	// ProviderVersion is that of the AgentMachines, if it is not v1beta1.
+	ProviderVersion string
 }
 
 // Object returns a handle on an object of one of the six kinds.
@@ -50,7 +49,7 @@ func (c Cluster) Object(kind, name string) *unstructured.Unstructured {
 	case "Agent", "InfraEnv":
 		apiVersion = "agent-install.openshift.io/v1beta1"
 	case "AgentMachine":
-		apiVersion, namespace = "capi-provider.agent-install.openshift.io/v1beta1", c.ControlPlane
+		apiVersion, namespace = "capi-provider.agent-install.openshift.io/"+cmp.Or(c.ProviderVersion, "v1beta1"), c.ControlPlane
 	case "Machine":
 		apiVersion, namespace = "cluster.x-k8s.io/v1beta2", c.ControlPlane
 	}

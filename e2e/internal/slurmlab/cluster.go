@@ -56,10 +56,12 @@ func (c Cluster) Run(ctx context.Context, command ...string) (string, error) {
 	return c.Exec(ctx, c.ControllerPod(), command...)
 }
 
-// Srun runs srun beside slurmctld. From there its address is masqueraded, so it is never told
-// that a queued job has started; with --immediate it asks.
+// Srun runs srun beside slurmctld. It dials loopback: through the Service its address would be
+// masqueraded, and slurmctld could not tell it that a queued job has started.
 func (c Cluster) Srun(ctx context.Context, args ...string) (string, error) {
-	return c.Run(ctx, append([]string{"srun", "--immediate=60"}, args...)...)
+	const script = `export SLURM_CONF=$(mktemp) && sed 's/^SlurmctldHost=.*/SlurmctldHost=localhost/' /etc/slurm/slurm.conf >$SLURM_CONF &&
+		exec srun "$@"`
+	return c.Run(ctx, append([]string{"sh", "-c", script, "srun"}, args...)...)
 }
 
 // Submit queues a shell script as a batch job and returns its id.

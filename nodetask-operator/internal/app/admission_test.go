@@ -2,7 +2,6 @@ package app
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,28 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quintet.dev/nodetask-operator/api/v1beta1"
-	"quintet.dev/shared/manifest"
 	"quintet.dev/shared/testenv"
 )
 
 // No operator serves the tasks in this file, so nothing is ever sent to their addresses.
 
-func requireAccepted(t *testing.T, dir string) {
-	t.Helper()
-	files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		objects, err := manifest.Read(file)
-		require.NoError(t, err)
-		require.NoError(t, manifest.Create(t.Context(), client.NewDryRunClient(env.Client), "", objects...), file)
-	}
-}
-
-func TestExamplesAreAccepted(t *testing.T) { requireAccepted(t, "../../examples") }
+func TestExamplesAreAccepted(t *testing.T) { env.RequireAccepted(t, "../../examples") }
 
 func TestSuperEdgesManifestsAreAccepted(t *testing.T) {
-	requireAccepted(t, testenv.CompatDir(t, "nodetask"))
+	env.RequireAccepted(t, testenv.CompatDir(t, "nodetask"))
 }
 
 func sample(spec v1beta1.NodeTaskSpec) *v1beta1.NodeTask {

@@ -92,7 +92,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return result, err
 	}
-	own := slices.DeleteFunc(slices.Clone(hosts), func(host v1alpha1.OpenStackAgent) bool { return host.Spec.PoolRef.Name != pool.Name })
+	own := slices.DeleteFunc(slices.Clone(hosts), func(host v1alpha1.OpenStackAgent) bool {
+		return host.Spec.PoolRef.Name != pool.Name || (deleting && orphaned(pool, &host))
+	})
 	if deleting && !paused && len(own) == 0 {
 		return result, operator.SetFinalizer(ctx, r.GetClient(), pool, v1alpha1.Finalizer, false)
 	}
@@ -120,6 +122,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		result.RequeueAfter = r.Check
 	}
 	return result, r.Report(ctx, before, pool, &pool.Status.Conditions, outcome)
+}
+
+// orphaned reports whether the pool was deleted with --cascade=orphan. The garbage collector may
+// have done its part already, and then only our label shows that the host had been adopted.
+func orphaned(pool *v1alpha1.OpenStackAgentPool, host *v1alpha1.OpenStackAgent) bool {
+	return slices.Contains(pool.Finalizers, metav1.FinalizerOrphanDependents) || (host.Labels[v1alpha1.LabelPool] != "" && metav1.GetControllerOf(host) == nil)
 }
 
 func listHosts(ctx context.Context, reader client.Reader, namespace string) ([]v1alpha1.OpenStackAgent, error) {

@@ -16,6 +16,7 @@ import (
 
 	"quintet.dev/shared/conditions"
 	"quintet.dev/shared/operator"
+	"quintet.dev/shared/reference"
 	"quintet.dev/slurm-operator/api/v1beta1"
 	"quintet.dev/slurm-operator/internal/member"
 	"quintet.dev/slurm-operator/internal/store"
@@ -106,10 +107,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return result, r.Runtime.Report(ctx, before, accounting, &accounting.Status.Conditions, outcome)
 }
 
+// users names the Controllers, of any namespace, that may and do use an Accounting.
 func (r *Reconciler) users(ctx context.Context, accounting *v1beta1.Accounting) (names []string, err error) {
-	controllers, err := member.ControllersOf(ctx, r.Store, accounting)
-	for _, controller := range controllers {
-		names = append(names, controller.Name)
+	var controllers v1beta1.ControllerList
+	err = r.Store.Client.List(ctx, &controllers, store.DependingOn("Accounting", client.ObjectKeyFromObject(accounting)))
+	for _, controller := range controllers.Items {
+		if reference.Check(controller.Namespace, "Accounting", accounting) == nil {
+			names = append(names, controller.Namespace+"/"+controller.Name)
+		}
 	}
 	slices.Sort(names)
 	return names, err
@@ -119,7 +124,10 @@ func (r *Reconciler) converge(ctx context.Context, accounting *v1beta1.Accountin
 	daemon, spec := workload.Slurmdbd, accounting.Spec
 	name := daemon.ObjectName(accounting.Name)
 	if spec.External {
-		return conditions.Done(ReasonExternal, "Clusters dial the slurmdbd on %s, which the operator does not check", spec.ExternalConfig.Host), errors.Join(
+		unused := workload.Unused("an external slurmdbd", map[string]bool{
+			"extraConf": spec.ExtraConf != "", "storageConfig": spec.StorageConfig.PasswordKeyRef.Name != "", "service.port": spec.Service.Port != 0,
+		})
+		return conditions.Done(ReasonExternal, "Clusters dial the slurmdbd on %s, which the operator does not check%s", spec.ExternalConfig.Host, unused), errors.Join(
 			r.Store.Remove(ctx, accounting, name, &appsv1.StatefulSet{}),
 			r.Store.Remove(ctx, accounting, name, &corev1.Service{}),
 			r.Store.Remove(ctx, accounting, name, &corev1.Secret{}))

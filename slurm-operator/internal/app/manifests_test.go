@@ -67,14 +67,33 @@ func requireReconciled(w *apptest.World, objects []*unstructured.Unstructured) {
 		}
 	}
 	for _, obj := range custom {
-		typed, err := w.Client.Scheme().New(obj.GetObjectKind().GroupVersionKind())
-		require.NoError(w.T, err)
-		ready := typed.(client.Object)
-		ready.SetNamespace(w.Namespace)
-		ready.SetName(obj.GetName())
+		ready := typed(w, obj.GetObjectKind().GroupVersionKind().Kind, obj.GetName())
 		await.Ready(w.T, w.Client, ready)
 		w.Operator.RequireSettled(w.T, ready)
 	}
+}
+
+// typed returns a handle on an object of the Slurm API.
+func typed(w *apptest.World, kind, name string) client.Object {
+	empty, err := w.Client.Scheme().New(v1beta1.SchemeGroupVersion.WithKind(kind))
+	require.NoError(w.T, err)
+	obj := empty.(client.Object)
+	obj.SetNamespace(w.Namespace)
+	obj.SetName(name)
+	return obj
+}
+
+// The e2e suites run these; this keeps them valid where there is no lab.
+func TestExamplesAreAccepted(t *testing.T) {
+	t.Parallel()
+	env.RequireAccepted(t, "../../examples")
+}
+
+func TestTheManualsClusterReconciles(t *testing.T) {
+	w := start(t)
+	w.Create(&corev1.Secret{ObjectMeta: w.Meta("mariadb"), StringData: map[string]string{"password": "secret"}},
+		&corev1.Secret{ObjectMeta: w.Meta("ldap"), StringData: map[string]string{"sssd.conf": "[sssd]"}})
+	requireReconciled(w, render(t, "slurm-cluster", w.Namespace, "keys: {jwt: {existingSecret: keys}}\n"+testenv.ManualYAML(t, "slurm-cluster.md")))
 }
 
 func TestSlinkysManifestsReconcile(t *testing.T) {

@@ -73,8 +73,8 @@ func Directory(ctx context.Context, s *store.Store, namespace string, sssdConf *
 	return workload.Directory{SssdConf: sssdConf, Hash: workload.Hash(text)}, err
 }
 
-// ControllersOf lists the Controllers that name an Accounting and share its namespace.
-func ControllersOf(ctx context.Context, s *store.Store, accounting *v1beta1.Accounting) ([]v1beta1.Controller, error) {
+// controllersOf lists the Controllers that name an Accounting and share its namespace.
+func controllersOf(ctx context.Context, s *store.Store, accounting *v1beta1.Accounting) ([]v1beta1.Controller, error) {
 	var list v1beta1.ControllerList
 	err := s.Client.List(ctx, &list, client.InNamespace(accounting.Namespace), store.DependingOn("Accounting", client.ObjectKeyFromObject(accounting)))
 	return list.Items, err
@@ -86,7 +86,7 @@ func SlurmdbdImage(ctx context.Context, s *store.Store, accounting *v1beta1.Acco
 	if given := accounting.Spec.Slurmdbd.Image; given != "" {
 		return given, nil
 	}
-	controllers, err := ControllersOf(ctx, s, accounting)
+	controllers, err := controllersOf(ctx, s, accounting)
 	var siblings []string
 	for _, controller := range controllers {
 		siblings = append(siblings, workload.Sibling(controller.Spec.Slurmctld.Image, workload.Slurmdbd))

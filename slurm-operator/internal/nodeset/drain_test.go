@@ -3,6 +3,7 @@ package nodeset_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -190,6 +191,18 @@ func TestTheWaysOutOfADrain(t *testing.T) {
 		await.Gone(t, f.Client, &corev1.Pod{ObjectMeta: f.Meta("cpu-1")})
 		f.settled()
 		assert.Nil(t, f.pod("cpu-0").DeletionTimestamp)
+	})
+	t.Run("force leaves a stopping pod time for its hook", func(t *testing.T) {
+		f := newFixture(t)
+		f.Config.Graces.Stopping = time.Hour
+		f.run(1).Kubelet.AllowKilling()
+		f.Kubelet.Freeze()
+		f.annotate(f.set, v1beta1.AnnotationForceDelete, "true")
+		f.edit(replicas(0))
+		pod := f.pod("cpu-0")
+		await.Object(t, f.Client, pod, func() error { return await.Equal(true, pod.DeletionTimestamp != nil) })
+		f.settled()
+		assert.Positive(t, *f.pod("cpu-0").DeletionGracePeriodSeconds)
 	})
 	t.Run("force on a NodeSet of a dead Slurm", func(t *testing.T) {
 		f := running(t, 1, func(spec *v1beta1.NodeSetSpec) { spec.Partition.Enabled = true })

@@ -162,6 +162,9 @@ func (p *pass) describePod(object *corev1.Pod, view *slurm.View) *plan.Pod {
 			pod.Cost = int32(cost)
 		}
 	}
+	if pod.Terminating {
+		pod.TerminatingSince = object.DeletionTimestamp.Add(-time.Duration(ptr.Deref(object.DeletionGracePeriodSeconds, 0)) * time.Second)
+	}
 	if !pod.Ended() {
 		pod.ReadySince, pod.Ready = readySince(object)
 	}

@@ -25,11 +25,11 @@ import (
 	"quintet.dev/slurm-operator/internal/workload"
 )
 
-// Graces are how long Slurm may not know a running pod; see plan.Graces.
+// Graces are the waits of plan.Graces.
 type Graces = plan.Graces
 
 // DefaultGraces are the operator's.
-var DefaultGraces = Graces{Drained: 15 * time.Second, Unregistered: time.Minute}
+var DefaultGraces = Graces{Drained: 15 * time.Second, Unregistered: time.Minute, Stopping: 30 * time.Second}
 
 const (
 	// soon follows a pass that has left work undone.
@@ -106,7 +106,10 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	before := p.set.DeepCopy()
 	outcome := operator.Outcome{Verdict: conditions.Paused()}
-	if !paused {
+	if paused {
+		// Nothing is counted, and frozen figures would mislead.
+		forgetMetrics(client.ObjectKeyFromObject(p.set))
+	} else {
 		p.join(ctx)
 		if outcome.Err = p.converge(ctx); outcome.Err == nil && p.set.DeletionTimestamp != nil {
 			if released, err := p.releaseIfFinished(ctx); released || err != nil {

@@ -88,7 +88,11 @@ func (p *pass) verdict() conditions.Verdict {
 	if len(p.plan.Waiting) > 0 {
 		notes = append(notes, "on cordoned Nodes, eviction waits for "+describeWaits(p.plan.Waiting))
 	}
-	return conditions.Done(store.ReasonRunning, "%s", strings.Join(slices.Concat(notes, p.topologyNotes(), p.sizingNotes()), "; "))
+	return conditions.Done(store.ReasonRunning, "%s%s", strings.Join(slices.Concat(notes, p.topologyNotes(), p.sizingNotes()), "; "),
+		workload.Unused("these workers", map[string]bool{
+			"template.spec.nodeName (use a nodeSelector)":     p.set.Spec.Template.PodSpecWrapper.NodeName != "",
+			"partition (put it into the external slurm.conf)": p.set.Spec.Partition.Enabled && p.controller != nil && p.controller.Spec.External,
+		}))
 }
 
 func unknownState(view *slurm.View) error {

@@ -36,6 +36,19 @@ func (f Future) line(nodeSet string) string {
 	return line
 }
 
+// parseFuture finds the line that was written for a node set.
+func parseFuture(slurmConf, nodeSet string) *Future {
+	_, line, found := strings.Cut(slurmConf, "\nNodeName="+nodeSet+"_future[1-")
+	line, _, _ = strings.Cut(line, "\n")
+	line, gres, _ := strings.Cut(line, " Gres=")
+	future, features := Future{GRES: gres}, ""
+	if _, err := fmt.Sscanf(line, "%d] State=FUTURE CPUs=%d RealMemory=%d Features=%s", &future.Count, &future.CPUs, &future.MemoryMiB, &features); err != nil || !found {
+		return nil
+	}
+	future.Features = strings.Split(features, ",")
+	return &future
+}
+
 // nodeRoom keeps the FUTURE nodes from using up the room for real ones.
 func (c Cluster) nodeRoom() int {
 	room := c.MaxNodeCount

@@ -193,7 +193,7 @@ func ParseNodeSets(slurmConf string) []NodeSet {
 	ours, _, _ := strings.Cut(slurmConf, extraMarker)
 	for _, match := range ownNodeSet.FindAllStringSubmatch(ours, -1) {
 		if name := match[1]; name == match[2] {
-			set := NodeSet{Name: name}
+			set := NodeSet{Name: name, Future: parseFuture(ours, name)}
 			if match[3] == name && match[4] == name {
 				set.Partition, set.Config = true, strings.TrimSpace(match[5])
 			}

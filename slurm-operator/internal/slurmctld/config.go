@@ -142,7 +142,7 @@ func (p *pass) copyFiles(ctx context.Context, name string, config *corev1.Config
 // wanted stays, closed, until a fresh read finds no record that names it.
 func (p *pass) slurmNodeSets(ctx context.Context, present []slurmconf.NodeSet) []slurmconf.NodeSet {
 	sets := map[string]slurmconf.NodeSet{}
-	refused := map[string]bool{}
+	refused, autoscaled := map[string]bool{}, map[string]bool{}
 	for i := range p.nodeSets {
 		set := &p.nodeSets[i]
 		name := member.SlurmName(set)
@@ -150,16 +150,21 @@ func (p *pass) slurmNodeSets(ctx context.Context, present []slurmconf.NodeSet) [
 			refused[name] = true
 			continue
 		}
+		autoscaled[name] = set.Spec.Autoscaling != nil
 		sets[name] = slurmconf.NodeSet{Name: name, Partition: set.Spec.Partition.Enabled, Config: set.Spec.Partition.Config, Closed: set.DeletionTimestamp != nil, Future: member.Future(set)}
 	}
 	for _, old := range present {
 		wanted, stays := sets[old.Name]
+		// A mistake in a NodeSet leaves its last good lines in force.
+		if autoscaled[old.Name] && wanted.Future == nil {
+			wanted.Future = old.Future
+			sets[old.Name] = wanted
+		}
 		switch {
 		case !stays && refused[old.Name]:
-			// A mistake in a NodeSet leaves its last good lines in force.
 			sets[old.Name] = old
 		case old.Partition && !wanted.Partition && p.mayHaveJobs(ctx, old.Name):
-			old.Closed = true
+			old.Closed, old.Future = true, wanted.Future
 			sets[old.Name] = old
 			p.retired = append(p.retired, old.Name)
 		}

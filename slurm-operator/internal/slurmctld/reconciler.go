@@ -172,6 +172,14 @@ func (p *pass) converge(ctx context.Context, restAPI *v1beta1.RestApi, connectEr
 	if len(p.retired) > 0 {
 		verdict.Message += "; these partitions stay, closed, while job records name them: " + conditions.Names(p.retired, 5)
 	}
+	if spec := p.controller.Spec; spec.External {
+		verdict.Message += workload.Unused("an external slurmctld", map[string]bool{
+			"extraConf": spec.ExtraConf != "", "configFileRefs": len(spec.ConfigFileRefs) > 0, "jwksKeyRef": spec.JwksKeyRef != nil, "sssdConfRef": spec.SssdConfRef != nil,
+			"prologScriptRefs": len(spec.PrologScriptRefs) > 0, "prologSlurmctldScriptRefs": len(spec.PrologSlurmctldScriptRefs) > 0,
+			"epilogScriptRefs": len(spec.EpilogScriptRefs) > 0, "epilogSlurmctldScriptRefs": len(spec.EpilogSlurmctldScriptRefs) > 0,
+			"persistence.existingClaim": spec.Persistence.ExistingClaim != "", "service.port": spec.Service.Port != 0,
+		})
+	}
 	return operator.Outcome{Verdict: verdict}
 }
 
@@ -179,6 +187,10 @@ const maxClusterName = 40
 
 func validate(controller *v1beta1.Controller) error {
 	spec := controller.Spec
+	// Admission does not check a Controller that has no spec at all.
+	if !spec.External && jwtKey(controller) == nil {
+		return conditions.Stall(conditions.ReasonInvalidSpec, "spec.slurmKeyRef and spec.jwtKeyRef are required")
+	}
 	if name := member.ClusterName(controller); len(name) > maxClusterName {
 		return conditions.Stall(conditions.ReasonInvalidSpec, "The cluster name %q has more than %d characters: set spec.clusterName", name, maxClusterName)
 	}

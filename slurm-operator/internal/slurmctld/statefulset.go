@@ -162,14 +162,32 @@ func state(persistence v1beta1.ControllerPersistence) ([]corev1.Volume, []corev1
 	return []corev1.Volume{volume}, nil
 }
 
+// keepsClaim leaves slurmctld on the volume that holds its queue, and stalls if the spec names another.
 func keepsClaim(present, desired *appsv1.StatefulSet) error {
-	if slices.EqualFunc(present.Spec.VolumeClaimTemplates, desired.Spec.VolumeClaimTemplates, func(a, b corev1.PersistentVolumeClaim) bool {
-		return equality.Semantic.DeepEqual(a.Spec, b.Spec)
-	}) {
+	if equality.Semantic.DeepEqual(stateOf(present).PersistentVolumeClaim, stateOf(desired).PersistentVolumeClaim) &&
+		slices.EqualFunc(present.Spec.VolumeClaimTemplates, desired.Spec.VolumeClaimTemplates, func(a, b corev1.PersistentVolumeClaim) bool {
+			return equality.Semantic.DeepEqual(a.Spec, b.Spec)
+		}) {
 		return nil
 	}
-	return conditions.Stall(conditions.ReasonInvalidSpec, "spec.persistence differs from the claim template of StatefulSet %[1]s, which cannot change: "+
+	volumes := slices.DeleteFunc(desired.Spec.Template.Spec.Volumes, isState)
+	// In another place it would be a change, and restart the pod.
+	if i := slices.IndexFunc(present.Spec.Template.Spec.Volumes, isState); i >= 0 {
+		volumes = slices.Insert(volumes, min(i, len(volumes)), stateOf(present))
+	}
+	desired.Spec.Template.Spec.Volumes = volumes
+	return conditions.Stall(conditions.ReasonInvalidSpec, "spec.persistence differs from the claim of StatefulSet %[1]s, which holds the queue and so stays in use: "+
 		"resize or copy the claim yourself, then run `kubectl delete statefulset %[1]s --cascade=orphan`", present.Name)
+}
+
+func isState(volume corev1.Volume) bool { return volume.Name == stateVolume }
+
+// stateOf is empty if the volume comes from a claim template.
+func stateOf(set *appsv1.StatefulSet) corev1.Volume {
+	if i := slices.IndexFunc(set.Spec.Template.Spec.Volumes, isState); i >= 0 {
+		return set.Spec.Template.Spec.Volumes[i]
+	}
+	return corev1.Volume{}
 }
 
 // awaitSlurmdbd is a verdict until slurmdbd runs the image that it should: it refuses a newer slurmctld.

@@ -41,6 +41,14 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+func TestTheManualsApplicationIsTheExamples(t *testing.T) {
+	shown, err := manifest.Parse([]byte(testenv.ManualYAML(t, "yunikorn.md")))
+	require.NoError(t, err)
+	example, err := manifest.Read("../../examples/gang.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, example[:1], shown)
+}
+
 func TestReferenceManifests(t *testing.T) {
 	dir := testenv.CompatDir(t, "yunikorn")
 	w := begin(t)

@@ -49,7 +49,7 @@ func (d *decision) settle(pod *Pod) {
 }
 
 func (d *decision) settleTerminating(pod *Pod) {
-	if d.forced(pod) {
+	if d.forced(pod) && d.reached(pod.TerminatingSince.Add(d.Graces.Stopping)) {
 		d.Delete = append(d.Delete, Deletion{Pod: pod, Cause: pod.Marks.Cause, Forced: true})
 	}
 	if record := d.record(pod); record != nil && !record.Draining() && !record.State.Any(slurm.Down) {

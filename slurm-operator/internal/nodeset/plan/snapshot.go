@@ -31,13 +31,16 @@ type Snapshot struct {
 	Undeletable map[string]bool
 }
 
-// Graces are how long Slurm may not know a running pod before that is believed.
-// After a restart without its state, slurmctld knows no node until each registers again.
+// Graces are waits. The first two are how long Slurm may not know a running pod before that is believed:
+// after a restart without its state, slurmctld knows no node until each registers again.
 type Graces struct {
 	// Drained is when the pod counts as drained.
 	Drained time.Duration
 	// Unregistered is when an available pod is replaced, so that it registers anew.
 	Unregistered time.Duration
+	// Stopping: a forced pod is then removed without its kubelet. Until then its preStop hook
+	// may be running, and would take a replacement of the same name out of Slurm.
+	Stopping time.Duration
 }
 
 // Set is what the NodeSet asks for.
@@ -109,6 +112,8 @@ type Pod struct {
 	// KeepUntil delays the replacement of a pod that has ended.
 	KeepUntil   time.Time
 	Terminating bool
+	// TerminatingSince means nothing unless Terminating.
+	TerminatingSince time.Time
 
 	// Spare says that the autoscaler has chosen it to go first.
 	Spare bool
