@@ -40,8 +40,9 @@ start("rabbitmq", "/usr/lib/rabbitmq/bin/rabbitmq-server", user="rabbitmq", cwd=
 start("memcached", "memcached", "-u", "memcache", "-l", "127.0.0.1")
 running["mariadb"] = lab_database.start()
 lab_database.sql(f"UPDATE keystone.endpoint SET url = REPLACE(url, 'public.invalid', '{socket.gethostbyname(socket.gethostname())}')")
-for name, port in (("keystone", 5000), ("placement", 8778)):
-    start(name, "gunicorn", "--threads=4", "--timeout=0", f"--bind=0.0.0.0:{port}", f"lab_wsgi:application('{name}')")
+# With threads, Keystone has given one request the roles of another.
+for name, port, threads in (("keystone", 5000, 1), ("placement", 8778, 4)):
+    start(name, "gunicorn", f"--threads={threads}", "--timeout=0", f"--bind=0.0.0.0:{port}", f"lab_wsgi:application('{name}')")
 service("glance-api", "/etc/glance/glance-api.conf")
 service("neutron-server", "/etc/neutron/neutron.conf")
 wait_for(lambda: listens(5672))
