@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,6 +40,16 @@ func TestAPoolDeletedAsAnOrphanLeavesItsHosts(t *testing.T) {
 			assert.Equal(t, oneHost, w.cloud.Census())
 		})
 	}
+}
+
+func TestAnImageGoesWithItsLastHostAlsoWithoutItsConfigMap(t *testing.T) {
+	w := begin(t)
+	a, b := w.ready("a"), w.ready("b")
+	w.delete(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: a.Status.ImageCacheName}})
+	w.remove("a")
+	w.gone(a)
+	assert.Equal(t, oneHost, w.cloud.Census())
+	w.scaleToZero("b", b)
 }
 
 func TestTheImageServiceIsTrustedOnlyWithItsCA(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -235,12 +236,33 @@ func (c *Cache) Release(ctx context.Context, user User) error {
 	defer s.Unlock()
 	s.leave(user.Host, "")
 	entries, err := c.entries(ctx, user.Host.Namespace)
+	if err != nil {
+		return err
+	}
+	if user.ImageID != "" && find(entries, func(e *entry) bool { return e.imageID() == user.ImageID }) == nil {
+		err = c.releaseUnlisted(ctx, user)
+	}
 	for _, e := range entries {
 		if e.usedBy(user.Owner) {
 			err = errors.Join(err, c.release(ctx, user, e))
 		}
 	}
 	return err
+}
+
+// releaseUnlisted is for an image whose ConfigMap someone has deleted. The hosts' statuses then tell who uses it.
+func (c *Cache) releaseUnlisted(ctx context.Context, user User) error {
+	var hosts v1alpha1.OpenStackAgentList
+	if err := c.live.List(ctx, &hosts, client.InNamespace(user.Host.Namespace)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(hosts.Items, func(host v1alpha1.OpenStackAgent) bool {
+		return host.Status.ImageID == user.ImageID && host.DeletionTimestamp == nil
+	}) {
+		return nil
+	}
+	// Our images bear their own ID as the mark.
+	return deleteImage(ctx, user.Session, user.ImageID, user.ImageID)
 }
 
 func (c *Cache) release(ctx context.Context, user User, e *entry) error {
@@ -257,16 +279,20 @@ func (c *Cache) release(ctx context.Context, user User, e *entry) error {
 
 func (c *Cache) remove(ctx context.Context, user User, e *entry) error {
 	if id := cmp.Or(e.imageID(), user.ImageID); id != "" {
-		image, err := user.Session.GetImage(ctx, id)
-		if err == nil && image != nil && image.Owner == e.imageOwner() {
-			err = user.Session.DeleteImage(ctx, id)
-		}
-		if cloud.IsConflict(err) {
-			return conditions.Waiting(v1alpha1.ReasonResourceStillAttachedOrBusy, "Glance's store still uses image %s, perhaps for someone else's volume", id)
-		}
-		if err != nil {
+		if err := deleteImage(ctx, user.Session, id, e.imageOwner()); err != nil {
 			return err
 		}
 	}
 	return operator.DeleteExactly(ctx, c.writer, &e.ConfigMap)
+}
+
+func deleteImage(ctx context.Context, session *cloud.Session, id, mark string) error {
+	image, err := session.GetImage(ctx, id)
+	if err == nil && image != nil && image.Owner == mark {
+		err = session.DeleteImage(ctx, id)
+	}
+	if cloud.IsConflict(err) {
+		return conditions.Waiting(v1alpha1.ReasonResourceStillAttachedOrBusy, "Glance's store still uses image %s, perhaps for someone else's volume", id)
+	}
+	return err
 }
