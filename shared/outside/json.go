@@ -46,7 +46,7 @@ type itemReader struct {
 
 func (r *itemReader) Read(p []byte) (int, error) {
 	if r.left <= 0 {
-		return 0, fmt.Errorf("an item is larger than %d bytes", r.limit)
+		return 0, fmt.Errorf("an item is larger than %g MiB", float64(r.limit)/(1<<20))
 	}
 	n, err := r.source.Read(p[:min(len(p), r.left)])
 	r.left -= n

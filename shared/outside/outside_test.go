@@ -38,7 +38,7 @@ func TestAListIsReadWholeOrRefused(t *testing.T) {
 		`{}`:                        "not a JSON list",
 		`["a","b"`:                  "EOF",
 		`["a","b","c","d"]`:         "more than 3 names",
-		`["a","far above a limit"]`: "larger than 8 bytes",
+		`["a","far above a limit"]`: "an item is larger than",
 	} {
 		err := read(strings.NewReader(body))
 		assert.ErrorContains(t, err, says, body)

@@ -33,7 +33,7 @@ func TestABadReplyIsAnErrorAndNotAnEmptyList(t *testing.T) {
 		"not a JSON list": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) },
 		"EOF":             func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"applicationID":"a"`) },
 		"HTTP 302":        func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/login", http.StatusFound) },
-		"larger than 33554432 bytes": func(w http.ResponseWriter, _ *http.Request) {
+		"larger than 32 MiB": func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprint(w, `[{"applicationID":"`, strings.Repeat("a", maxEntryBytes))
 		},
 		"more than 200000 entries": func(w http.ResponseWriter, _ *http.Request) {
