@@ -19,6 +19,9 @@ include tools/tools.mk
 
 LAB := $(BIN)/lab
 SUITE ?= all
+BUILD_DIR := bin
+DIST := dist
+ARCHITECTURES := amd64 arm64
 
 .PHONY: help
 help: ## List the targets
@@ -52,10 +55,18 @@ bench: tools build ## Benchmarks against a real API server; BENCH= is a pattern,
 
 .PHONY: build images
 build: ## Build bin/<operator>
-	@for operator in $(SELECTED_OPERATORS); do go build -ldflags '$(LDFLAGS)' -o bin/$$operator ./$$operator/cmd/$$operator; done
+	@for operator in $(SELECTED_OPERATORS); do go build -ldflags '$(LDFLAGS)' -o '$(BUILD_DIR)'/$$operator ./$$operator/cmd/$$operator; done
 
 images: $(LAB) tools ## Build the operators' and Slurm's container images
 	@$(LAB) images
+
+.PHONY: dist push
+RELEASE = go run ./e2e/cmd/release --helm '$(BIN)/helm' --dir '$(DIST)'
+dist: $(PREBUILT)/done ## Build a release in dist/; VERSION=, MODULE=, ARCHITECTURES=, DIST=
+	@$(RELEASE) --operators '$(SELECTED_OPERATORS)' --architectures '$(ARCHITECTURES)' build
+
+push: $(PREBUILT)/done ## Push the images and charts that `make dist` built to REGISTRY=
+	@$(RELEASE) --registry '$(REGISTRY)' push
 
 .PHONY: generate check-generated
 generate: $(addprefix generate-,$(SELECTED_OPERATORS)) $(BIN)/surfacegen ## Write deep copies, clients, CRDs, charts' shared parts and the API reference; fail on a breaking change

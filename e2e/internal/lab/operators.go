@@ -100,6 +100,16 @@ func (l *Lab) Load(ctx context.Context, refs ...string) error {
 	return nil
 }
 
+// Import puts the images of an archive on all workers.
+func (l *Lab) Import(ctx context.Context, archive string) error {
+	for _, node := range Workers {
+		if err := importArchive(ctx, node, archive); err != nil {
+			return fmt.Errorf("loading images into %s: %w", node, err)
+		}
+	}
+	return nil
+}
+
 // Alias gives a loaded image a further name on the workers.
 func (l *Lab) Alias(ctx context.Context, ref, alias string) error {
 	for _, node := range Workers {
