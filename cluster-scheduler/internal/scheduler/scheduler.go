@@ -29,7 +29,6 @@ func Setup(ctx context.Context, rt *operator.Runtime, origin ConfigOrigin) error
 	var requests, clusters operator.Waker
 	book := ledger.New(placement.NewPolicy(settings.loaded.Config, rt.WatchNamespaces), requests.Wake, clusters.Wake)
 	settings.ledger = book
-	measured.Store(book)
 
 	// The ledger may open before or after a queue exists, so both moments wake everything.
 	wakes := func(waker *operator.Waker) *builder.Builder {
@@ -44,6 +43,7 @@ func Setup(ctx context.Context, rt *operator.Runtime, origin ConfigOrigin) error
 		rt.Register("Cluster", wakes(&clusters), &clusterReconciler{
 			Runtime: rt, ledger: book, lanes: newLanes(max(1, rt.MaxConcurrentReconciles/2), clusters.Wake),
 		}),
+		rt.CollectWhileLeading(ledgerCollector{book}),
 		rt.Add(manager.RunnableFunc(func(ctx context.Context) error { return lead(ctx, rt, book, settings) })),
 	)
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"quintet.dev/yunikorn-crds/api/v1alpha1"
 	"quintet.dev/yunikorn-crds/internal/gang"
@@ -25,18 +24,6 @@ var (
 
 // collector counts from the cache when scraped, so that a pass costs nothing and no series outlives its objects.
 type collector struct{ *Reconciler }
-
-func (r *Reconciler) serveMetrics(ctx context.Context) error {
-	// Only tests run several operators in one process.
-	if err := metrics.Registry.Register(collector{r}); errors.As(err, &prometheus.AlreadyRegisteredError{}) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	<-ctx.Done()
-	metrics.Registry.Unregister(collector{r})
-	return nil
-}
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{applications, reserving, ungrouped, heldPods, reachable} {

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/shared/conditions"
@@ -52,7 +51,7 @@ func (r *Reconciler) Setup() error {
 			return requests
 		})).
 		WatchesRawSource(&r.waker)
-	return errors.Join(r.Add(r.Scheduler), r.Add(manager.RunnableFunc(r.serveMetrics)), r.Register("Application", watches, r))
+	return errors.Join(r.Add(r.Scheduler), r.CollectWhileLeading(collector{r}), r.Register("Application", watches, r))
 }
 
 func (r *Reconciler) find(ctx context.Context, options ...client.ListOption) []reconcile.Request {
