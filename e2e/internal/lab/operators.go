@@ -51,10 +51,7 @@ func (l *Lab) Install(ctx context.Context, name string, helmArgs ...string) erro
 		return err
 	}
 	log.Printf("Installing the chart %s", name)
-	if err := l.Apply(ctx, name, ""); err != nil {
-		return err
-	}
-	if _, err := l.Kubectl(ctx, "label", "--overwrite", "namespace", name, "pod-security.kubernetes.io/enforce=restricted"); err != nil {
+	if err := l.RestrictedNamespace(ctx, name); err != nil {
 		return err
 	}
 	// Helm refuses a release whose last operation was interrupted.
@@ -69,15 +66,27 @@ func (l *Lab) Install(ctx context.Context, name string, helmArgs ...string) erro
 	return err
 }
 
+// RestrictedNamespace makes a namespace that enforces the restricted Pod Security level.
+func (l *Lab) RestrictedNamespace(ctx context.Context, name string) error {
+	if err := l.Apply(ctx, name, ""); err != nil {
+		return err
+	}
+	_, err := l.Kubectl(ctx, "label", "--overwrite", "namespace", name, "pod-security.kubernetes.io/enforce=restricted")
+	return err
+}
+
 // Load puts images on the workers that lack them. It goes by name, so it is for tags that name their content.
-func (l *Lab) Load(ctx context.Context, refs ...string) error {
+func (l *Lab) Load(ctx context.Context, refs ...string) error { return l.LoadOn(ctx, Workers, refs...) }
+
+// LoadOn is Load for the given containers, which run containerd.
+func (l *Lab) LoadOn(ctx context.Context, nodes []string, refs ...string) error {
 	dir, err := os.MkdirTemp("", "quintet-load-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	archive, saved := filepath.Join(dir, "images.tar"), false
-	for _, node := range Workers {
+	for _, node := range nodes {
 		list, err := command.Output(ctx, "docker", ctr(node, "list", "--quiet")...)
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func (b Builder) Build(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	kindDir, err := b.goTool(ctx, "e2e", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/kind")
+	kindFiles, err := b.KindFiles(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -63,7 +63,7 @@ func (b Builder) Build(ctx context.Context) (string, error) {
 		Dockerfile: string(dockerfile),
 		Args:       map[string]string{"BASE": base, "VERSION": version},
 		Files: map[string]string{
-			"kind": filepath.Join(kindDir, "images", "base", "files"),
+			"kind": kindFiles,
 			"ours": filepath.Join(here, "files"),
 			// These are here for the hash alone: they decide what Prepare makes.
 			"recipe": filepath.Join(here, "preload.go"),
@@ -79,6 +79,12 @@ func (b Builder) Build(ctx context.Context) (string, error) {
 			return b.savePreloaded(ctx, version, dir)
 		},
 	})
+}
+
+// KindFiles returns the folder with what kind adds to make a container pass for a machine.
+func (b Builder) KindFiles(ctx context.Context) (string, error) {
+	dir, err := b.goTool(ctx, "e2e", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/kind")
+	return filepath.Join(dir, "images", "base", "files"), err
 }
 
 func (b Builder) goTool(ctx context.Context, module string, args ...string) (string, error) {

@@ -4,18 +4,16 @@ package nodetasklab
 import (
 	"context"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"quintet.dev/e2e/internal/command"
 	"quintet.dev/e2e/internal/image"
 	"quintet.dev/e2e/internal/lab"
 	"quintet.dev/e2e/internal/nodebundle"
+	"quintet.dev/e2e/internal/nodeimage"
 )
 
 // Kind is what a machine has before it is joined.
@@ -61,9 +59,7 @@ func machineImage(ctx context.Context, l *lab.Lab, kind Kind) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/kind")
-	list.Dir = l.Path("e2e")
-	kindDir, err := command.Run(list)
+	kindFiles, err := nodeimage.Builder{Root: l.Root}.KindFiles(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -74,6 +70,6 @@ func machineImage(ctx context.Context, l *lab.Lab, kind Kind) (string, error) {
 	return image.Build(ctx, image.Spec{
 		Repository: image.LabRegistry + "machine-" + string(kind), Dockerfile: string(dockerfile), Target: string(kind),
 		Args:  map[string]string{"BASE": base, "BUNDLE": bundle},
-		Files: map[string]string{"kind": filepath.Join(kindDir, "images", "base", "files")},
+		Files: map[string]string{"kind": kindFiles},
 	})
 }

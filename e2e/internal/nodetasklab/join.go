@@ -15,7 +15,7 @@ import (
 )
 
 // Member is a machine that Join has made a Ready Node. A pod needs Toleration
-// to run there, and Load to bring its image.
+// to run there, and Lab.LoadOn to bring its image.
 type Member struct {
 	*Machine
 	Node string

@@ -91,13 +91,6 @@ func (m *Machine) ChangeHostKeys(ctx context.Context) error {
 	return err
 }
 
-// Load puts images of the engine's on a joined machine, under the names that are given.
-func (m *Machine) Load(ctx context.Context, refs ...string) error {
-	_, err := command.Output(ctx, "bash", append([]string{"-o", "pipefail", "-c",
-		`docker save "$@" | docker exec --interactive "$0" ctr --namespace k8s.io images import -`, m.Name}, refs...)...)
-	return err
-}
-
 // Remove removes the container and then its Nodes, which a running kubelet could register again.
 // It forgets the host key too, since the next container may get the same address.
 func (m *Machine) Remove(ctx context.Context) error {
@@ -118,14 +111,4 @@ func (m *Machine) Remove(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, forgetHostKey(ctx, m.lab, address))
-}
-
-// loadOnProxy saves the other workers from importing an image that only tasks' Jobs use.
-func loadOnProxy(ctx context.Context, l *lab.Lab, ref string) error {
-	proxy := &Machine{Name: ProxyNode, lab: l}
-	present, err := proxy.Shell(ctx, "ctr --namespace k8s.io images list --quiet")
-	if err != nil || strings.Contains(present, ref) {
-		return err
-	}
-	return proxy.Load(ctx, ref)
 }

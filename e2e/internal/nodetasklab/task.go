@@ -48,10 +48,8 @@ func Install(ctx context.Context, l *lab.Lab) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(loadOnProxy(ctx, l, bundle), l.Apply(ctx, CredentialNamespace, "")); err != nil {
-		return err
-	}
-	if _, err := l.Kubectl(ctx, "label", "--overwrite", "namespace", CredentialNamespace, "pod-security.kubernetes.io/enforce=restricted"); err != nil {
+	// Only the tasks' Jobs use it, so the other workers are spared the import.
+	if err := errors.Join(l.LoadOn(ctx, []string{ProxyNode}, bundle), l.RestrictedNamespace(ctx, CredentialNamespace)); err != nil {
 		return err
 	}
 	return l.Install(ctx, Operator, "--set-string", "bundleImage="+bundle, "--set-string", "credentialNamespace="+CredentialNamespace)

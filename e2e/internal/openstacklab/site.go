@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,11 +24,10 @@ import (
 // Operator names the module, its chart and its namespace.
 const Operator = "openstack-agentpool-operator"
 
+func init() { utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme)) }
+
 // Install starts OpenStack, and installs HyperShift's CRDs and the operator.
 func Install(ctx context.Context, l *lab.Lab) (*Cloud, error) {
-	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
-		return nil, err
-	}
 	for _, file := range hypershifttest.CRDs(l.Root) {
 		if _, err := l.Kubectl(ctx, "apply", "--server-side", "--force-conflicts", "--filename", file); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"log"
 	"strings"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"quintet.dev/cluster-scheduler/api/v1alpha1"
@@ -22,11 +23,10 @@ const (
 	demoNamespace = "cluster-requests"
 )
 
+func init() { utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme)) }
+
 // Install installs the chart with examples/config.yaml, and the profile and namespace that this names.
 func Install(ctx context.Context, l *lab.Lab) error {
-	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
-		return err
-	}
 	if err := l.Apply(ctx, PoolNamespace, ""); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"quintet.dev/e2e/internal/lab"
@@ -19,11 +20,10 @@ const Operator = "slurm-operator"
 
 const patience = 6 * time.Minute
 
+func init() { utilruntime.Must(v1beta1.AddToScheme(scheme.Scheme)) }
+
 // Install installs the operator by its chart, with the images that it defaults to.
 func Install(ctx context.Context, l *lab.Lab) error {
-	if err := v1beta1.AddToScheme(scheme.Scheme); err != nil {
-		return err
-	}
 	if err := LoadImages(ctx, l); err != nil {
 		return err
 	}

@@ -122,7 +122,7 @@ func (s *story) startJob(t *testing.T) {
 	var err error
 	s.slurm, err = slurmlab.StartController(t.Context(), s.Lab, s.namespace)
 	require.NoError(t, err)
-	require.NoError(t, s.member.Load(t.Context(), slurmlab.WorkerImage))
+	require.NoError(t, s.LoadOn(t.Context(), []string{s.member.Name}, slurmlab.WorkerImage))
 	set := s.nodeSet("edge")
 	set.Spec.ScalingMode = slurm.ScalingModeDaemonSet
 	set.Spec.Template.PodSpecWrapper.NodeSelector = map[string]string{slurmLabel: "true"}

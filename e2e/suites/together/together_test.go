@@ -18,6 +18,7 @@ import (
 
 	"quintet.dev/e2e/internal/lab"
 	"quintet.dev/e2e/internal/labtest"
+	"quintet.dev/e2e/internal/monitoring"
 	"quintet.dev/e2e/internal/nodetasklab"
 	"quintet.dev/e2e/internal/openstacklab"
 	"quintet.dev/e2e/internal/schedulerlab"
@@ -83,6 +84,7 @@ func TestAllFiveThroughUpgradeAndUninstall(t *testing.T) {
 	for _, p := range parts {
 		step("begin "+p.operator, func(t *testing.T) { p.begin(s, t) })
 	}
+	step("the dashboard and the alerts find their metrics", func(t *testing.T) { require.NoError(t, monitoring.Check(t.Context(), s.Lab)) })
 	managed := s.pods(t)
 	check := func(t *testing.T, installed []part) {
 		for _, p := range installed {
