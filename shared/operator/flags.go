@@ -13,9 +13,10 @@ import (
 
 // Options are the settings that every operator has.
 type Options struct {
-	// MetricsAddress and ProbeAddress are listen addresses; "0" turns one off.
+	// MetricsAddress, ProbeAddress and PprofAddress are listen addresses; "0" turns one off.
 	MetricsAddress string
 	ProbeAddress   string
+	PprofAddress   string
 	// MetricsSecure serves metrics over TLS, to callers that the API server authorizes.
 	MetricsSecure bool
 	LeaderElect   bool
@@ -30,6 +31,7 @@ func (o *Options) bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8443", "Address for metrics; 0 turns them off.")
 	flags.BoolVar(&o.MetricsSecure, "metrics-secure", true, "Serve metrics over TLS, and only to callers who may get /metrics.")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Address for /healthz and /readyz; 0 turns them off.")
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", "Address for Go's profiles, which are served without authentication; 0 turns them off.")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Act only while holding a Lease in POD_NAMESPACE.")
 	flags.IntVar(&o.MaxConcurrentReconciles, "max-concurrent-reconciles", 8, "Objects of one kind worked on at once.")
 	flags.Func("watch-namespaces", "Namespaces to serve, separated by commas (default: all).", o.addNamespaces)

@@ -71,6 +71,7 @@ func New(definition Definition, restConfig *rest.Config, options Options) (*Runt
 		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Controller:                    config.Controller{MaxConcurrentReconciles: options.MaxConcurrentReconciles},
 		HealthProbeBindAddress:        options.ProbeAddress,
+		PprofBindAddress:              options.PprofAddress,
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              leaseName(definition.Name, options.WatchNamespaces),
