@@ -50,8 +50,8 @@ e2e: lab ## Suites on kind; SUITE= picks smoke or a folder of e2e/suites
 		$(if $(filter smoke,$(SUITE)),-run '^TestSmoke') $(TESTFLAGS) ./suites/$(if $(filter smoke all,$(SUITE)),,$(SUITE)/)...
 
 .PHONY: bench
-bench: tools build ## Benchmarks against a real API server; BENCH= is a pattern, and BINARY= another program to measure
-	go test -p 1 -timeout 120m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x $(TESTFLAGS) $(wildcard $(SELECTED_OPERATORS:%=./%/internal/bench))
+bench: tools build ## Benchmarks against a real API server; BENCH= is a pattern, PROFILE= a folder for profiles, BINARY= another program
+	$(if $(PROFILE),QUINTET_PROFILE_DIR=$(abspath $(PROFILE))) go test -p 1 -timeout 120m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x $(TESTFLAGS) $(wildcard $(SELECTED_OPERATORS:%=./%/internal/bench))
 
 .PHONY: build images
 build: ## Build bin/<operator>

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,26 +19,49 @@ import (
 
 // Process is the program under test.
 type Process struct {
-	rig *Rig
-	pid int
 	// Stop ends it before the benchmark does.
 	Stop func()
+
+	rig  *Rig
+	name string
+	pid  int
+	// pprof is where it serves profiles, if they are wanted.
+	pprof        string
+	measurements int
 }
 
 // Run starts bin/<name> with the given flags, from a benchmark in <module>/internal/bench. If BINARY names
 // another program, that is started with BINARY_ARGS instead, and finds our flags in QUINTET_BENCH_ARGS.
 func (r *Rig) Run(name string, args ...string) *Process {
 	r.b.Helper()
-	env := append(os.Environ(), "KUBECONFIG="+r.kubeconfig, "POD_NAMESPACE="+testenv.OperatorNamespace, "QUINTET_BENCH_ARGS="+strings.Join(args, " "))
-	if args = append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0"); os.Getenv("BINARY") != "" {
-		args = strings.Fields(os.Getenv("BINARY_ARGS"))
+	if os.Getenv("BINARY") != "" {
+		return r.start(name, strings.Fields(os.Getenv("BINARY_ARGS")), "QUINTET_BENCH_ARGS="+strings.Join(args, " "))
 	}
+	args = append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	if profileDir == "" {
+		return r.start(name, args)
+	}
+	address := r.FreeAddress()
+	p := r.start(name, append(args, "--pprof-bind-address="+address))
+	p.pprof = address
+	return p
+}
+
+// RunContainer starts the same program as Run, in place of a container that it has asked for.
+func (r *Rig) RunContainer(name string, container corev1.Container) *Process {
+	r.b.Helper()
+	return r.start(name, container.Args)
+}
+
+func (r *Rig) start(name string, args []string, env ...string) *Process {
+	r.b.Helper()
 	log, err := os.CreateTemp(r.b.TempDir(), "log")
 	require.NoError(r.b, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("BINARY"), filepath.Join("..", "..", "..", "bin", name)), args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
-	p := &Process{rig: r, Stop: func() {
+	cmd.Env = append(append(os.Environ(), env...), "KUBECONFIG="+r.kubeconfig, "POD_NAMESPACE="+testenv.OperatorNamespace)
+	cmd.Stdout, cmd.Stderr = log, log
+	p := &Process{rig: r, name: name, Stop: func() {
 		cancel()
 		_ = cmd.Wait() // It was killed.
 	}}
@@ -55,73 +77,102 @@ func (r *Rig) Run(name string, args ...string) *Process {
 	return p
 }
 
-// Cost is what a Process used during some work.
+// Cost is what some work took.
 type Cost struct {
-	Took, CPU time.Duration
-	Writes    int
-	// PeakMiB is the most resident memory since the process started.
+	// ServerCPU is that of etcd and kube-apiserver.
+	Took, ServerCPU time.Duration
+	Requests        Requests
+	// CPU is a Process's, and PeakMiB its most resident memory since it started.
+	CPU     time.Duration
 	PeakMiB float64
+}
+
+// Measure runs work that involves no Process, as that of the limit does.
+func (r *Rig) Measure(work func()) Cost {
+	requests, server, start := r.requests(), serverCPU(), time.Now()
+	work()
+	return Cost{Took: time.Since(start), ServerCPU: serverCPU() - server, Requests: r.requests().since(requests)}
 }
 
 // Measure runs work, which returns when the process has converged.
 func (p *Process) Measure(work func()) Cost {
-	cpu, writes, start := p.cpu(), p.rig.Writes(), time.Now()
-	work()
-	return Cost{Took: time.Since(start), CPU: p.cpu() - cpu, Writes: p.rig.Writes() - writes, PeakMiB: p.PeakMiB()}
+	finish := p.profile()
+	cost := p.measure(work)
+	finish(cost)
+	return cost
 }
 
-// Report gives a cost under the usual units. limit is how long the API server took for the fewest writes that the work needs.
-func (p *Process) Report(cost Cost, objects int, limit time.Duration) {
-	b := p.rig.b
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(cost.Took.Seconds(), "s")
-	b.ReportMetric(cost.CPU.Seconds(), "cpu-s")
-	b.ReportMetric(float64(cost.Writes)/float64(objects), "writes/object")
-	b.ReportMetric(cost.PeakMiB, "peak-MiB")
-	if limit > 0 {
-		b.ReportMetric(100*limit.Seconds()/cost.Took.Seconds(), "%-of-limit")
-	}
+func (p *Process) measure(work func()) Cost {
+	var cpu time.Duration
+	cost := p.rig.Measure(func() {
+		before := p.cpu()
+		work()
+		cpu = p.cpu() - before
+	})
+	cost.CPU, cost.PeakMiB = cpu, p.PeakMiB()
+	return cost
 }
 
-// restPeriod is how long ReportRest watches.
-const restPeriod = 20 * time.Second
+// Report gives a cost under the usual units.
+func (r *Rig) Report(cost Cost, objects int) {
+	r.b.ReportMetric(0, "ns/op")
+	r.b.ReportMetric(cost.Took.Seconds(), "s")
+	r.b.ReportMetric(cost.CPU.Seconds(), "cpu-s")
+	r.b.ReportMetric(cost.ServerCPU.Seconds(), "server-cpu-s")
+	r.b.ReportMetric(float64(cost.Requests.Writes())/float64(objects), "writes/object")
+	r.b.ReportMetric(float64(cost.Requests.Events())/float64(objects), "events/object")
+	r.b.ReportMetric(cost.PeakMiB, "peak-MiB")
+}
 
-// ReportRest does nothing for a while, and reports the process's cost per minute. calls, if set, counts requests to an outside system.
-func (p *Process) ReportRest(calls func() int) {
-	p.awaitCalm()
-	b, before, perMinute := p.rig.b, 0, float64(time.Minute/restPeriod)
-	if calls != nil {
-		before = calls()
-	}
-	cost := p.Measure(func() { time.Sleep(restPeriod) })
+// ReportLimit compares the rate of some work with the limit, which is the rate of fewest: that
+// makes only the writes that the work needs, for a sample of so many objects.
+func (r *Rig) ReportLimit(cost Cost, objects, sample int, fewest func()) {
+	limit, scale := r.Measure(fewest), float64(objects)/float64(sample)
+	r.b.ReportMetric(scale*limit.Took.Seconds(), "limit-s")
+	r.b.ReportMetric(scale*limit.ServerCPU.Seconds(), "limit-server-cpu-s")
+	r.b.ReportMetric(100*scale*limit.Took.Seconds()/cost.Took.Seconds(), "%-of-limit")
+}
+
+// ReportRest does nothing for a period, and reports the process's cost per minute. calls, if set, counts requests to an outside system.
+func (p *Process) ReportRest(period time.Duration, calls func() int) {
+	p.AwaitCalm()
+	b, called, perMinute := p.rig.b, 0, time.Minute.Seconds()/period.Seconds()
+	cost := p.Measure(func() {
+		if calls == nil {
+			time.Sleep(period)
+			return
+		}
+		before := calls()
+		time.Sleep(period)
+		called = calls() - before
+	})
 	b.ReportMetric(perMinute*cost.CPU.Seconds(), "rest-cpu-s/min")
-	b.ReportMetric(perMinute*float64(cost.Writes), "rest-writes/min")
+	b.ReportMetric(perMinute*float64(cost.Requests.Writes()+cost.Requests.Events()), "rest-writes/min")
 	if calls != nil {
-		b.ReportMetric(perMinute*float64(calls()-before), "rest-calls/min")
+		b.ReportMetric(perMinute*float64(called), "rest-calls/min")
 	}
 }
 
-// awaitCalm waits, for a while at most, for a second in which the process writes nothing and hardly runs.
-func (p *Process) awaitCalm() {
+// AwaitCalm waits, for a while at most, for a second in which the process asks the API server nothing and hardly runs.
+func (p *Process) AwaitCalm() {
 	for range 60 {
-		if cost := p.Measure(func() { time.Sleep(time.Second) }); cost.Writes == 0 && cost.CPU <= 20*time.Millisecond {
+		if cost := p.measure(func() { time.Sleep(time.Second) }); len(cost.Requests) == 0 && cost.CPU <= 20*time.Millisecond {
 			return
 		}
 	}
 }
 
-// ReportIdle reports the memory of an operator that has nothing to do, and what unrelated pods and Secrets add to it.
+// ReportIdle reports the memory of an operator that has nothing to do, and what 10,000 unrelated pods and as many Secrets add to it.
 func (r *Rig) ReportIdle(start func() *Process) {
 	const unrelated = 10_000
 	peak := func() float64 {
 		p := start()
 		defer p.Stop()
-		p.awaitCalm()
-		p.awaitCalm()
-		return p.PeakMiB()
+		p.AwaitCalm()
+		return p.Measure(p.AwaitCalm).PeakMiB
 	}
 	empty, namespace := peak(), r.Namespace(r.b)
-	r.InParallel(unrelated, func(ctx context.Context, i int) error {
+	r.InParallel(2*unrelated, func(ctx context.Context, i int) error {
 		meta := metav1.ObjectMeta{Namespace: namespace, Name: "unrelated-" + strconv.Itoa(i), Labels: map[string]string{"app": "unrelated"}}
 		if i%2 == 0 {
 			return r.Client.Create(ctx, &corev1.Secret{ObjectMeta: meta, Data: map[string][]byte{"value": make([]byte, 2048)}})
@@ -131,31 +182,4 @@ func (r *Rig) ReportIdle(start func() *Process) {
 	r.b.ReportMetric(0, "ns/op")
 	r.b.ReportMetric(empty, "idle-MiB")
 	r.b.ReportMetric(peak()-empty, "unrelated-MiB")
-}
-
-func (p *Process) read(file string) string {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.pid, file))
-	require.NoError(p.rig.b, err)
-	return string(text)
-}
-
-func (p *Process) cpu() (total time.Duration) {
-	const tick = 10 * time.Millisecond
-	stat := p.read("stat")
-	// User and system time are the 12th and 13th fields after the command's name, which may hold spaces.
-	for _, field := range strings.Fields(stat[strings.LastIndex(stat, ")")+1:])[11:13] {
-		ticks, err := strconv.Atoi(field)
-		require.NoError(p.rig.b, err)
-		total += time.Duration(ticks) * tick
-	}
-	return total
-}
-
-// PeakMiB is the most resident memory so far, the program's own mapped pages included.
-func (p *Process) PeakMiB() float64 {
-	_, rest, running := strings.Cut(p.read("status"), "VmHWM:")
-	require.True(p.rig.b, running, "the process has ended")
-	kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	require.NoError(p.rig.b, err)
-	return kib / 1024
 }

@@ -28,13 +28,9 @@ func BenchmarkIdle(b *testing.B) {
 	rig.ReportIdle(func() *bench.Process { return rig.Run(operator) })
 }
 
-func BenchmarkNodeSet(b *testing.B) {
-	for _, size := range []int{500, 5000} {
-		b.Run(strconv.Itoa(size), func(b *testing.B) { benchmarkNodeSet(b, size) })
-	}
-}
+func BenchmarkNodeSet(b *testing.B) { bench.Tenfold(b, 500, benchmarkNodeSet) }
 
-func benchmarkNodeSet(b *testing.B, size int) {
+func benchmarkNodeSet(b *testing.B, size int) bench.Cost {
 	rig := bench.Start(b, apptest.EnvConfig())
 	w := apptest.New(b, rig.Env)
 	process := rig.Run(operator, "--slurmrestd-url="+w.Config.RestURL)
@@ -56,26 +52,31 @@ func benchmarkNodeSet(b *testing.B, size int) {
 	sample := &corev1.Pod{ObjectMeta: w.Meta("cpu-0")}
 	await.Object(b, w.Client, sample, nil)
 	scale(0)
+	process.AwaitCalm()
 
 	up := process.Measure(func() { scale(size) })
-	process.ReportRest(func() int { return len(w.Slurm.Calls()) })
+	process.ReportRest(20*time.Second, func() int { return len(w.Slurm.Calls()) })
 	before := len(w.Slurm.Calls())
 	down := process.Measure(func() { scale(0) })
 	changes := slices.DeleteFunc(w.Slurm.Calls()[before:], func(call string) bool { return !strings.HasPrefix(call, "POST") })
 	b.ReportMetric(down.Took.Seconds(), "to-zero-s")
+	b.ReportMetric(down.PeakMiB, "to-zero-peak-MiB")
+	b.ReportMetric(float64(down.Requests.Writes())/float64(size), "to-zero-writes/object")
 	b.ReportMetric(float64(len(changes)), "to-zero-drain-calls")
 	process.Stop()
-	process.Report(up, size, limit(b, rig, sample, size))
+	rig.Report(up, size)
+	other, pods := apptest.New(b, rig.Env), min(size, 1500)
+	rig.ReportLimit(up, size, pods, func() { limit(rig, other, sample, pods) })
+	return up
 }
 
-// limit times the two writes that each worker needs, its creation and its Slurm condition, beside the same kubelets.
-func limit(b *testing.B, rig *bench.Rig, sample *corev1.Pod, size int) time.Duration {
-	w := apptest.New(b, rig.Env)
+// limit makes the two writes that each worker needs, its creation and its Slurm condition, beside the same kubelets.
+func limit(rig *bench.Rig, w *apptest.World, sample *corev1.Pod, size int) {
 	name := func(i int) string { return "cpu-" + strconv.Itoa(i) }
-	start := time.Now()
 	rig.InParallel(size, func(ctx context.Context, i int) error {
 		pod := &corev1.Pod{ObjectMeta: w.Meta(name(i)), Spec: *sample.Spec.DeepCopy()}
-		pod.Labels, pod.Annotations, pod.Spec.Hostname, pod.Spec.NodeName = sample.Labels, sample.Annotations, pod.Name, ""
+		pod.Labels, pod.Annotations, pod.OwnerReferences = sample.Labels, sample.Annotations, sample.OwnerReferences
+		pod.Spec.Hostname, pod.Spec.NodeName = pod.Name, ""
 		return rig.Measured.Create(ctx, pod.DeepCopy())
 	})
 	rig.Until("the pods to run", func() error { return await.Equal(size, w.Kubelet.Started()) })
@@ -83,5 +84,4 @@ func limit(b *testing.B, rig *bench.Rig, sample *corev1.Pod, size int) time.Dura
 	rig.InParallel(size, func(ctx context.Context, i int) error {
 		return rig.Measured.Status().Patch(ctx, &corev1.Pod{ObjectMeta: w.Meta(name(i))}, idle)
 	})
-	return time.Since(start)
 }
