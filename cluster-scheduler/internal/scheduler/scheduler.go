@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"quintet.dev/cluster-scheduler/api/v1alpha1"
 	"quintet.dev/cluster-scheduler/internal/ledger"
 	"quintet.dev/cluster-scheduler/internal/placement"
 	"quintet.dev/shared/operator"
@@ -50,6 +51,8 @@ func Setup(ctx context.Context, rt *operator.Runtime, origin ConfigOrigin) error
 
 // lead starts the watches only once this process is the leader, so that it begins from all that the last one wrote.
 func lead(ctx context.Context, rt *operator.Runtime, book *ledger.Ledger, settings *configWatcher) error {
+	// The requests load while the Clusters do. A failure here comes again when they are fed.
+	_, _ = rt.GetCache().GetInformer(ctx, &v1alpha1.ClusterRequest{}, cache.BlockUntilSynced(false))
 	err := errors.Join(feed(ctx, rt.GetCache(), book.ObserveCluster, book.ForgetCluster), feed(ctx, rt.GetCache(), book.ObserveRequest, book.ForgetRequest))
 	if err != nil && ctx.Err() == nil {
 		return err

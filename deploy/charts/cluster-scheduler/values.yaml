@@ -21,7 +21,7 @@ image:
 imagePullSecrets: []
 replicas: 1
 watchNamespaces: []
-maxConcurrentReconciles: 8
+maxConcurrentReconciles: 32
 logLevel: info
 extraArgs: []
 extraEnv: []
