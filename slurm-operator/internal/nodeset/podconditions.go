@@ -3,7 +3,6 @@ package nodeset
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,14 +80,18 @@ func (p *pass) mirrorStates(ctx context.Context) error {
 	if !view.Known() {
 		return nil
 	}
+	deleted := make(map[*plan.Pod]bool, len(p.plan.Delete))
+	for _, deletion := range p.plan.Delete {
+		deleted[deletion.Pod] = true
+	}
 	var patches []conditionsPatch
 	for _, pod := range p.snapshot.Pods {
-		if pod.Terminating || !pod.MayRunSlurmd() || pod.Phase == corev1.PodPending {
+		if pod.Terminating || deleted[pod] || !pod.MayRunSlurmd() || pod.Phase == corev1.PodPending {
 			continue
 		}
 		patch := conditionsPatch{Metadata: metadataPatch{UID: pod.UID}, pod: p.objects[pod]}
 		patch.Status.Conditions = conditionChanges(patch.pod, view.Nodes[pod.SlurmName])
-		if len(patch.Status.Conditions) > 0 && !slices.ContainsFunc(p.plan.Delete, func(deletion plan.Deletion) bool { return deletion.Pod == pod }) {
+		if len(patch.Status.Conditions) > 0 {
 			patches = append(patches, patch)
 		}
 	}

@@ -101,7 +101,8 @@ func (p *pass) run(ctx context.Context) error {
 		}
 	}
 	if ok, err := p.readPods(ctx); !ok {
-		p.recheckIn(settling)
+		// The cache is usually a moment behind, and is asked less often the longer it takes.
+		p.recheckIn(min(max(soon, time.Since(p.memory.wroteAt)), settling))
 		return err
 	}
 	before := p.set.DeepCopy()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -146,8 +147,11 @@ func (p *pass) watchSlurm() {
 	key, set, waker := client.ObjectKeyFromObject(p.set), p.snapshot.Set, &p.waker
 	autoscaled := len(p.rivals) > 0
 	names := make(map[string]bool, len(p.snapshot.Pods))
+	var started time.Time
 	for _, pod := range p.snapshot.Pods {
-		names[pod.SlurmName] = true
+		if names[pod.SlurmName] = true; pod.AbsentSince.After(started) {
+			started = pod.AbsentSince
+		}
 	}
 	changedIn := func(a, b *slurm.View) bool {
 		for name, record := range a.Nodes {
@@ -158,7 +162,7 @@ func (p *pass) watchSlurm() {
 		return false
 	}
 	p.cluster.Watch(watcherID(key), slurm.Interest{
-		Seen: p.snapshot.Slurm, Urgent: p.urgent, Queue: autoscaled, Jobs: set.Deleting || len(p.plan.Waiting) > 0,
+		Seen: p.snapshot.Slurm, Urgent: p.urgent, Started: started, Queue: autoscaled, Jobs: set.Deleting || len(p.plan.Waiting) > 0,
 		Wake: func() { waker.Wake(key) },
 		Differs: func(seen, next *slurm.View) bool {
 			return changedIn(seen, next) || changedIn(next, seen) || seen.SetsTopology != next.SetsTopology ||

@@ -32,6 +32,8 @@ type Interest struct {
 	// Differs reports whether the watcher must act again on a new view. It is asked only about two known ones.
 	Differs func(seen, next *View) bool
 	Urgent  bool
+	// Started is when the watcher last saw a slurmd start that Slurm does not know yet.
+	Started time.Time
 	// Jobs asks for the job list with every read.
 	Jobs bool
 	// Queue asks for Jobs, for a quicker pace at rest, and for the partitions whenever a job waits for nodes.
@@ -173,7 +175,7 @@ func (c *Cluster) Watch(id string, interest Interest) {
 }
 
 // due says how long until the next read, and whether a watcher wants jobs with it.
-func (c *Cluster) due(lastRead time.Time) (wait time.Duration, withJobs bool) {
+func (c *Cluster) due(lastRead time.Time, took time.Duration) (wait time.Duration, withJobs bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	wanted, pace := c.wanted(), c.pace.AtRest
@@ -181,6 +183,10 @@ func (c *Cluster) due(lastRead time.Time) (wait time.Duration, withJobs bool) {
 		pace = c.pace.Urgent
 	} else if wanted.Queue {
 		pace = min(pace, 2*c.pace.Urgent)
+	}
+	// A slurmd registers within moments, so that is looked for sooner, in at most a tenth of slurmctld's time.
+	if c.view.Known() && time.Since(wanted.Started) < c.pace.Urgent {
+		pace = min(pace, max(c.pace.Urgent/6, 10*took))
 	}
 	if c.view.At.After(lastRead) {
 		lastRead = c.view.At
@@ -192,18 +198,25 @@ func (c *Cluster) due(lastRead time.Time) (wait time.Duration, withJobs bool) {
 func (c *Cluster) wanted() (all Interest) {
 	for _, interest := range c.interests {
 		all.Urgent, all.Jobs, all.Queue = all.Urgent || interest.Urgent, all.Jobs || interest.Jobs, all.Queue || interest.Queue
+		if interest.Started.After(all.Started) {
+			all.Started = interest.Started
+		}
 	}
 	return all
 }
 
 func (c *Cluster) poll(ctx context.Context) {
-	var lastRead time.Time
+	var (
+		lastRead time.Time
+		took     time.Duration
+	)
 	for ctx.Err() == nil {
-		wait, withJobs := c.due(lastRead)
+		wait, withJobs := c.due(lastRead, took)
 		if wait <= 0 {
 			// Counted from the end of a read, so that a slow slurmctld gets a rest.
+			began := time.Now()
 			c.read(ctx, withJobs)
-			lastRead = time.Now()
+			lastRead, took = time.Now(), time.Since(began)
 			continue
 		}
 		select {
