@@ -38,10 +38,12 @@ func Sweep[T any](t *testing.T, story func(t *testing.T, injector *Injector) T) 
 	}
 	writes := len(clean.Writes())
 	require.NotZero(t, writes, "the story made no write through the injector")
-	points := allPoints(writes)
+	random, points := Random(t), allPoints(writes)
 	if !Thorough() {
-		points = somePoints(Random(t), writes)
+		points = somePoints(random, writes)
 	}
+	// A sweep that is cut short has then tried all parts of the story.
+	random.Shuffle(len(points), func(a, b int) { points[a], points[b] = points[b], points[a] })
 	t.Logf("%d writes; trying %d points", writes, len(points))
 	for _, injector := range points {
 		t.Run(injector.String(), func(t *testing.T) {
@@ -49,6 +51,9 @@ func Sweep[T any](t *testing.T, story func(t *testing.T, injector *Injector) T) 
 			t.Cleanup(func() {
 				if t.Failed() {
 					t.Logf("writes: %q", injector.Writes())
+				} else if !t.Skipped() {
+					// go test reports parallel runs only after the last, which is many minutes away.
+					t.Log("ended like the clean run")
 				}
 			})
 			require.Equal(t, want, story(t, injector))
