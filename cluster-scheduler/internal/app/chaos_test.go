@@ -2,8 +2,10 @@ package app
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +15,7 @@ import (
 	"quintet.dev/cluster-scheduler/api/v1alpha1"
 	"quintet.dev/shared/await"
 	"quintet.dev/shared/fault"
+	"quintet.dev/shared/testenv"
 )
 
 func TestChaosCrashPoints(t *testing.T) {
@@ -95,15 +98,29 @@ func TestChaosAStaleClusterIsNeitherOverwrittenNorOverbookedNorDeleted(t *testin
 }
 
 func TestChaosAClusterThatWentWithItsRequestIsNotRebuilt(t *testing.T) {
-	w, watches := stale(t, "own: {"+exclusive+"}", "clusterrequests")
+	t.Parallel()
+	w := newWorld(t, "own: {"+exclusive+"}")
+	watches, clusters := &fault.Watches{Resources: []string{"clusterrequests"}}, &fault.Watches{Resources: []string{"clusters"}}
+	var reread atomic.Bool
+	w.transport = func(next http.RoundTripper) http.RoundTripper {
+		return watches.Transport(clusters.Transport(testenv.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			reread.CompareAndSwap(false, r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/clusterrequests/a"))
+			return next.RoundTrip(r)
+		})))
+	}
+	w.start()
 	request := w.request("a", "own")
 	cluster := w.granted(request)
+	w.settled(request)
 	watches.Hold()
+	clusters.Hold()
 	w.destroy(request)
-	w.destroy(cluster)
-	for range 3 {
-		w.op.RequireQuiet(t, cluster)
-	}
+	// It is never seen terminating, or the report of that would find the request gone.
+	await.Edit(t, env.Client, cluster, func() { cluster.Finalizers = nil })
+	w.delete(cluster)
+	clusters.Release()
+	await.Until(t, "the loss to be noticed", func() error { return await.Equal(true, reread.Load() || len(w.clusters()) > 0) })
+	w.op.RequireQuiet(t, cluster)
 	assert.Empty(t, w.clusters())
 
 	again := w.request("a", "own")
