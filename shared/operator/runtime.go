@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -18,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quintet.dev/shared/version"
@@ -117,13 +120,20 @@ func leaseName(operator string, namespaces []string) string {
 	return fmt.Sprintf("%s-%08x.quintet.dev", operator, hash.Sum32())
 }
 
+// skipInitialTriggers drops the first list of a metadata-only watch, which may be all of a cluster's Secrets.
+// Those only wake other objects, and each of these gets a pass once the caches have synced.
+var skipInitialTriggers = predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool {
+	_, trigger := e.Object.(*metav1.PartialObjectMetadata)
+	return !trigger || !e.IsInInitialList
+}}
+
 // Register completes the controller for one kind. A conflict only means that the
 // pass saw an old copy, so it is retried without being logged as a failure.
 func (rt *Runtime) Register(kind string, watches *builder.Builder, reconciler reconcile.Reconciler) error {
 	if rt.Intercept != nil {
 		reconciler = rt.Intercept(kind, reconciler)
 	}
-	return watches.Named(strings.ToLower(kind)).
+	return watches.Named(strings.ToLower(kind)).WithEventFilter(skipInitialTriggers).
 		WithOptions(controller.Options{
 			ReconciliationTimeout: rt.PassTimeout,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, maxBackoff),
