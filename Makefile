@@ -28,7 +28,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: demo demo-down lab
-demo: $(LAB) tools ## Start the lab and show every operator at work
+demo: $(LAB) tools ## Start the lab and show the operators at work; OPENSTACK=1 adds the heavy one
 	@$(LAB) demo
 
 demo-down: $(LAB) ## Remove the lab; built images stay cached
@@ -51,7 +51,8 @@ e2e: lab ## Suites on kind; SUITE= picks smoke or a folder of e2e/suites
 
 .PHONY: bench
 bench: tools build ## Benchmarks against a real API server; BENCH= is a pattern, PROFILE= a folder for profiles, BINARY= another program
-	$(if $(PROFILE),QUINTET_PROFILE_DIR=$(abspath $(PROFILE))) go test -p 1 -timeout 120m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x $(TESTFLAGS) $(wildcard $(SELECTED_OPERATORS:%=./%/internal/bench))
+	$(if $(BINARY),$(if $(MODULE),,$(error BINARY= needs MODULE=, which says whose work it gets)))
+	$(if $(BINARY),BINARY=$(abspath $(BINARY))) $(if $(PROFILE),QUINTET_PROFILE_DIR=$(abspath $(PROFILE))) go test -p 1 -timeout 120m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x $(TESTFLAGS) $(wildcard $(SELECTED_OPERATORS:%=./%/internal/bench))
 
 .PHONY: build images
 build: ## Build bin/<operator>

@@ -37,7 +37,8 @@ func (r *Rig) Run(name string, args ...string) *Process {
 	if os.Getenv("BINARY") != "" {
 		return r.start(name, strings.Fields(os.Getenv("BINARY_ARGS")), "QUINTET_BENCH_ARGS="+strings.Join(args, " "))
 	}
-	args = append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	// As the charts run it.
+	args = append(args, "--leader-elect", "--metrics-bind-address="+r.FreeAddress(), "--health-probe-bind-address="+r.FreeAddress())
 	if profileDir == "" {
 		return r.start(name, args)
 	}
@@ -61,9 +62,11 @@ func (r *Rig) start(name string, args []string, env ...string) *Process {
 	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("BINARY"), filepath.Join("..", "..", "..", "bin", name)), args...)
 	cmd.Env = append(append(os.Environ(), env...), "KUBECONFIG="+r.kubeconfig, "POD_NAMESPACE="+testenv.OperatorNamespace)
 	cmd.Stdout, cmd.Stderr = log, log
+	// A killed leader would keep its Lease, and the next process would only stand by.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
 	p := &Process{rig: r, name: name, Stop: func() {
 		cancel()
-		_ = cmd.Wait() // It was killed.
+		_ = cmd.Wait() // It was told to end.
 	}}
 	r.b.Cleanup(func() {
 		p.Stop()

@@ -55,14 +55,17 @@ func benchmarkNodeSet(b *testing.B, size int) bench.Cost {
 	process.AwaitCalm()
 
 	up := process.Measure(func() { scale(size) })
-	process.ReportRest(20*time.Second, func() int { return len(w.Slurm.Calls()) })
+	process.ReportRest(time.Minute, func() int { return len(w.Slurm.Calls()) })
 	before := len(w.Slurm.Calls())
 	down := process.Measure(func() { scale(0) })
-	changes := slices.DeleteFunc(w.Slurm.Calls()[before:], func(call string) bool { return !strings.HasPrefix(call, "POST") })
+	calls := func(method string) float64 {
+		return float64(len(slices.DeleteFunc(w.Slurm.Calls()[before:], func(call string) bool { return !strings.HasPrefix(call, method) })))
+	}
 	b.ReportMetric(down.Took.Seconds(), "to-zero-s")
 	b.ReportMetric(down.PeakMiB, "to-zero-peak-MiB")
 	b.ReportMetric(float64(down.Requests.Writes())/float64(size), "to-zero-writes/object")
-	b.ReportMetric(float64(len(changes)), "to-zero-drain-calls")
+	b.ReportMetric(calls("POST"), "to-zero-drain-calls")
+	b.ReportMetric(calls("DELETE"), "to-zero-delete-calls")
 	process.Stop()
 	rig.Report(up, size)
 	other, pods := apptest.New(b, rig.Env), min(size, 1500)

@@ -96,8 +96,10 @@ func benchmarkGangs(b *testing.B, size int) bench.Cost {
 	b.ReportMetric(percentile99(alone), "p99-ms")
 	b.ReportMetric(percentile99(busy), "busy-p99-ms")
 	// The certificate is read every 30 seconds, whether or not pods come.
-	delete(calls.Requests, bench.Request{Verb: "get", Resource: "secrets", Status: 200})
-	delete(calls.Requests, bench.Request{Verb: "get", Resource: "mutatingwebhookconfigurations", Status: 200})
+	for _, resource := range []string{"secrets", "mutatingwebhookconfigurations"} {
+		read := bench.Request{Verb: "get", Resource: resource, Status: 200}
+		calls.Requests[read] = max(0, calls.Requests[read]-1-int(calls.Took/(30*time.Second)))
+	}
 	b.ReportMetric(float64(calls.Requests.Reads()+calls.Requests.Writes()+calls.Requests.Events()), "webhook-API-calls")
 	return cost
 }
