@@ -53,7 +53,13 @@ type World struct {
 // New prepares a World. The wrappers go around the stand-in for slurmrestd.
 func New(t testing.TB, env *testenv.Env, wrappers ...func(http.Handler) http.Handler) *World {
 	t.Helper()
-	w := &World{T: t, Env: env, Client: env.Client, Namespace: env.Namespace(t), Slurm: slurmtest.New([]byte(JWTKey)), Config: app.DefaultConfig()}
+	return NewIn(t, env, env.Namespace(t), wrappers...)
+}
+
+// NewIn is New for a namespace that exists.
+func NewIn(t testing.TB, env *testenv.Env, namespace string, wrappers ...func(http.Handler) http.Handler) *World {
+	t.Helper()
+	w := &World{T: t, Env: env, Client: env.Client, Namespace: namespace, Slurm: slurmtest.New([]byte(JWTKey)), Config: app.DefaultConfig()}
 	var handler http.Handler = w.Slurm
 	for _, wrap := range wrappers {
 		handler = wrap(handler)
