@@ -98,7 +98,7 @@ func TestChaosAnEndlessListIsRefusedInBoundedMemory(t *testing.T) {
 		{func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, fault.Flood(`{"servers": [`, " ")) }, "larger than", 1, 200},
 		{pagesOf(strings.Repeat("{},", 2<<20) + "{}"), "does not end", 1, 200},
 		{pagesOf("{}"), "does not end", 1000, 50},
-		{pagesOf(`{"name": "` + strings.Repeat("n", 4<<20) + `"}`), "does not end", 64, 400},
+		{pagesOf(`{"name": "` + strings.Repeat("n", 4<<20) + `"}`), "does not end", 16, 150},
 	}
 	if !fault.Thorough() {
 		floods = floods[:3]

@@ -19,7 +19,7 @@ import (
 const (
 	maxPages     = 1000
 	maxItems     = 50000
-	maxListBytes = 256 << 20
+	maxListBytes = 64 << 20
 )
 
 var errUnexpectedReply = errors.New("the reply lacks the expected member")

@@ -20,8 +20,8 @@ func TestChaosAnEndlessReplyIsRefusedInBoundedMemory(t *testing.T) {
 	}{
 		{`{"jobs":[`, " ", "larger than", 50},
 		{`{`, `"unknown":1,`, "larger than", 50},
-		{`{"jobs":[`, `{"job_state":["RUNNING"],"nodes":"` + hosts + `"},`, "more than 512 MiB", 700},
-		{`{"jobs":[`, `{},`, "more than 1000000 jobs", 700},
+		{`{"jobs":[`, `{"job_state":["RUNNING"],"nodes":"` + hosts + `"},`, "more than 128 MiB", 200},
+		{`{"jobs":[`, `{},`, "more than 1000000 jobs", 400},
 	}
 	if !fault.Thorough() {
 		floods = floods[:3]

@@ -18,7 +18,8 @@ const (
 	maxItemBytes  = 4 << 20
 	maxJobs       = 1_000_000
 	maxPartitions = 1000
-	maxKeptBytes  = 512 << 20
+	// Two views are held at once, and the chart allows the process 1 GiB.
+	maxKeptBytes = 128 << 20
 )
 
 // kept sums the texts that stay in memory from one list. The number of items is no bound on that,
