@@ -27,13 +27,13 @@ type Options struct {
 	Namespace string
 }
 
-func (o *Options) bind(flags *flag.FlagSet) {
+func (o *Options) bind(flags *flag.FlagSet, workers int) {
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8443", "Address for metrics; 0 turns them off.")
 	flags.BoolVar(&o.MetricsSecure, "metrics-secure", true, "Serve metrics over TLS, and only to callers who may get /metrics.")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "Address for /healthz and /readyz; 0 turns them off.")
 	flags.StringVar(&o.PprofAddress, "pprof-bind-address", "0", "Address for Go's profiles, which are served without authentication; 0 turns them off.")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Act only while holding a Lease in POD_NAMESPACE.")
-	flags.IntVar(&o.MaxConcurrentReconciles, "max-concurrent-reconciles", 8, "Objects of one kind worked on at once.")
+	flags.IntVar(&o.MaxConcurrentReconciles, "max-concurrent-reconciles", workers, "Objects of one kind worked on at once.")
 	flags.Func("watch-namespaces", "Namespaces to serve, separated by commas (default: all).", o.addNamespaces)
 	o.Namespace = os.Getenv("POD_NAMESPACE")
 	if o.Namespace == "" {

@@ -3,6 +3,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -25,6 +26,8 @@ type Definition struct {
 	Name string
 	// AddToScheme registers the operator's own kinds. Kubernetes' are always there.
 	AddToScheme func(*runtime.Scheme) error
+	// Workers, if set, replaces the default of --max-concurrent-reconciles.
+	Workers int
 	// BindFlags, if set, adds the operator's own flags.
 	BindFlags func(*flag.FlagSet)
 	// Configure, if set, adjusts the manager before it is made, usually to filter its caches.
@@ -32,6 +35,9 @@ type Definition struct {
 	// Setup registers the reconcilers.
 	Setup func(context.Context, *Runtime) error
 }
+
+// DefaultWorkers is how many objects of one kind are worked on at once, unless the flag is given.
+func (d Definition) DefaultWorkers() int { return cmp.Or(d.Workers, 8) }
 
 // Main parses the command line, runs the operator until SIGTERM and exits on failure.
 func Main(definition Definition) {
@@ -48,7 +54,7 @@ func run(definition Definition) error {
 	)
 	// controller-runtime has put --kubeconfig on the global set.
 	flags := flag.CommandLine
-	options.bind(flags)
+	options.bind(flags, definition.DefaultWorkers())
 	logging.BindFlags(flags)
 	printVersion := flags.Bool("version", false, "Print the version and exit.")
 	if definition.BindFlags != nil {

@@ -60,7 +60,7 @@ func (e *Env) Start(t testing.TB, run Run) *Operator {
 		return run.Definition.Configure(options, settings)
 	}
 	rt, err := operator.New(definition, config, operator.Options{
-		MetricsAddress: "0", ProbeAddress: "0", MaxConcurrentReconciles: 8,
+		MetricsAddress: "0", ProbeAddress: "0", MaxConcurrentReconciles: definition.DefaultWorkers(),
 		WatchNamespaces: run.Namespaces, Namespace: OperatorNamespace,
 	})
 	require.NoError(t, err)

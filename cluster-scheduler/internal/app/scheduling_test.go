@@ -36,8 +36,8 @@ func TestABacklogCostsTwoWritesEachAndOneForEachCluster(t *testing.T) {
 	toClusters := len(slices.DeleteFunc(w.op.Writes(), func(write string) bool { return strings.Contains(write, "/clusterrequests/") }))
 	t.Logf("%d writes to Clusters in %s", toClusters, time.Since(began))
 	assert.Equal(t, 2*len(requests), len(w.op.Writes())-toClusters)
-	// A batch waits one second at most, so on a slow machine each of the 8 workers can split one a second.
-	assert.LessOrEqual(t, toClusters, 10+int(8*time.Since(began).Seconds()))
+	// A batch waits one second at most, so on a slow machine each of the 10 can be split once a second. Without batches there would be 100.
+	assert.LessOrEqual(t, toClusters, min(70, 10+int(10*time.Since(began).Seconds())))
 
 	w.op.Stop()
 	w.start()
