@@ -49,12 +49,14 @@ func TestAnotherModuleImportsEachAPIAsTheDocsSay(t *testing.T) {
 			goMod := "module example.com/importer\n\ngo 1.26.0\n\n" + strings.ReplaceAll(lines, slurmOperator, operator) + "\n"
 			require.NoError(t, writeFile(filepath.Join(dir, "go.mod"), []byte(goMod), 0o644))
 			require.NoError(t, writeFile(filepath.Join(dir, "importer.go"), fmt.Appendf(nil, importer, operator, filepath.Base(api)), 0o644))
-			for _, args := range [][]string{{"mod", "tidy"}, {"build", "."}} {
-				cmd := exec.CommandContext(t.Context(), "go", args...)
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
-				_, err := command.Run(cmd)
-				require.NoError(t, err)
-			}
+			// With the operator's sums, no checksum database is asked.
+			sums, err := os.ReadFile(filepath.Join(checkout, operator, "go.sum"))
+			require.NoError(t, err)
+			require.NoError(t, writeFile(filepath.Join(dir, "go.sum"), sums, 0o644))
+			cmd := exec.CommandContext(t.Context(), "go", "build", "-mod=mod", ".")
+			cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
+			_, err = command.Run(cmd)
+			require.NoError(t, err)
 		})
 	}
 }

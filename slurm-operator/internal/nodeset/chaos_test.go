@@ -84,7 +84,12 @@ func TestChaosAStalePodCacheDoublesNothing(t *testing.T) {
 	watches.Hold()
 	f.host("a")
 	f.host("b")
-	await.Object(t, f.Client, f.set, func() error { return await.Equal(2, f.set.Status.ReadyReplicas) })
+	await.Until(t, "two workers", func() error { return await.Equal(true, f.Kubelet.Started() >= 2) })
+	f.annotate(f.set, "example.com/wake", "true")
+	await.Object(t, f.Client, f.set, func() error {
+		require.Len(t, f.pods(), 2, "a worker was doubled")
+		return await.Equal(2, f.set.Status.ReadyReplicas)
+	})
 	watches.Release()
 	f.ready()
 	f.settled()
@@ -185,6 +190,6 @@ func TestChaosSafeguards(t *testing.T) {
 	}, fault.Safeguard{
 		Name: "the look for unseen pods before a create", File: "observe.go",
 		Code: "case caughtUp && !p.memory.uncertain:", Without: "case true:",
-		Test: "TestChaosAStalePodCacheDoublesNothing", Says: "want 2, have 0",
+		Test: "TestChaosAStalePodCacheDoublesNothing", Says: "a worker was doubled",
 	})
 }
