@@ -29,9 +29,9 @@ func readStat(file string) (stat, error) {
 	end := strings.LastIndex(line, ")")
 	fields := strings.Fields(line[end+1:])
 	s := stat{command: line[strings.Index(line, "(")+1 : end]}
-	var user, system time.Duration
+	var user, system int64
 	_, err = fmt.Sscan(fields[1]+" "+fields[11]+" "+fields[12], &s.parent, &user, &system)
-	s.cpu = (user + system) * tick
+	s.cpu = time.Duration(user+system) * tick
 	return s, err
 }
 
