@@ -29,14 +29,14 @@ func detach(r *http.Request) (*http.Request, error) {
 	return sent, err
 }
 
-// touch gives the object that a request writes to a new version.
+// touch gives the object that a request writes to a new version. Another key might flow on to a pod template.
 func touch(env *testenv.Env, r *http.Request) bool {
 	admin, err := discovery.NewDiscoveryClientForConfig(env.Config)
 	if err != nil || r.Method == http.MethodPost {
 		return false
 	}
 	return admin.RESTClient().Patch(types.MergePatchType).AbsPath(objectPath.FindString(r.URL.Path)).
-		Body([]byte(`{"metadata": {"annotations": {"example.com/touched": "true"}}}`)).Do(r.Context()).Error() == nil
+		Body([]byte(`{"metadata": {"annotations": {"quintet.dev/touched": "true"}}}`)).Do(r.Context()).Error() == nil
 }
 
 func (i *Injector) transport(env *testenv.Env, next http.RoundTripper) http.RoundTripper {

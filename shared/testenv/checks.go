@@ -55,22 +55,28 @@ func (o *Operator) RequireQuiet(t testing.TB, obj client.Object) {
 	reconciler, ok := o.reconcilers[gvk.Kind]
 	require.True(t, ok, "no reconciler is registered for %s", gvk.Kind)
 
-	const passesInARow = 3
-	quiet := 0
-	await.Until(t, "passes over "+obj.GetName()+" to write nothing", func() error {
+	quietPass := func() error {
 		o.passes.Lock()
 		defer o.passes.Unlock()
-		before := len(o.Writes())
+		before, invalid := len(o.Writes()), o.invalidWrites()
 		result, err := reconciler.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(obj)})
 		if err == nil && result.RequeueAfter > 0 && result.RequeueAfter < hotLoop {
 			err = fmt.Errorf("it asked for the next in %s", result.RequeueAfter)
 		}
-		if written := o.Writes()[before:]; len(written) > 0 || err != nil {
-			quiet = 0
+		// Only the API server can tell that a spec is still invalid, and its refusal changes nothing.
+		if written := o.Writes()[before:]; len(written) > o.invalidWrites()-invalid || err != nil {
 			return errors.Join(fmt.Errorf("a pass wrote %v", written), err)
 		}
-		if quiet++; quiet < passesInARow {
-			return fmt.Errorf("only %d quiet passes in a row", quiet)
+		return nil
+	}
+	// The passes are close together, so that they fit between two changes of an object that goes on retrying.
+	const passesInARow, gap = 3, 10 * time.Millisecond
+	await.Until(t, "passes over "+obj.GetName()+" to write nothing", func() error {
+		for range passesInARow {
+			time.Sleep(gap)
+			if err := quietPass(); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

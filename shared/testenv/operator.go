@@ -39,7 +39,9 @@ type Operator struct {
 
 	mu     sync.Mutex
 	writes []string
-	denied []string
+	// invalid counts the writes that the API server refused for their content.
+	invalid int
+	denied  []string
 }
 
 // Start runs an operator until Stop or the end of the test. The test fails if the

@@ -28,6 +28,12 @@ func (o *Operator) Writes() []string {
 	return slices.Clone(o.writes)
 }
 
+func (o *Operator) invalidWrites() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.invalid
+}
+
 func (o *Operator) deniedRequests() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -43,6 +49,11 @@ func (o *Operator) record(next http.RoundTripper) http.RoundTripper {
 			o.mu.Unlock()
 		}
 		response, err := next.RoundTrip(r)
+		if err == nil && IsWrite(r) && response.StatusCode == http.StatusUnprocessableEntity {
+			o.mu.Lock()
+			o.invalid++
+			o.mu.Unlock()
+		}
 		if err != nil || response.StatusCode != http.StatusForbidden {
 			return response, err
 		}
