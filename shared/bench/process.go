@@ -37,8 +37,11 @@ func (r *Rig) Run(name string, args ...string) *Process {
 	if os.Getenv("BINARY") != "" {
 		return r.start(name, strings.Fields(os.Getenv("BINARY_ARGS")), "QUINTET_BENCH_ARGS="+strings.Join(args, " "))
 	}
-	// As the charts run it.
-	args = append(args, "--leader-elect", "--metrics-bind-address="+r.FreeAddress(), "--health-probe-bind-address="+r.FreeAddress())
+	if r.asInstalled {
+		args = append(args, "--leader-elect", "--metrics-bind-address="+r.FreeAddress(), "--health-probe-bind-address="+r.FreeAddress())
+	} else {
+		args = append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	}
 	if profileDir == "" {
 		return r.start(name, args)
 	}
@@ -168,6 +171,7 @@ func (p *Process) AwaitCalm() {
 // ReportIdle reports the memory of an operator that has nothing to do, and what 10,000 unrelated pods and as many Secrets add to it.
 func (r *Rig) ReportIdle(start func() *Process) {
 	const unrelated = 10_000
+	r.asInstalled = true
 	peak := func() float64 {
 		p := start()
 		defer p.Stop()

@@ -36,9 +36,11 @@ type Rig struct {
 	// Measured is a client with the identity of the program under test, for measuring the limit.
 	Measured client.Client
 
-	b          *testing.B
-	kubeconfig string
-	audit      auditLog
+	b *testing.B
+	// asInstalled runs the operator with what its chart turns on, which counts when there is no work.
+	asInstalled bool
+	kubeconfig  string
+	audit       auditLog
 }
 
 // Start starts a Rig for the length of a benchmark.

@@ -55,7 +55,7 @@ func benchmarkNodeSet(b *testing.B, size int) bench.Cost {
 	process.AwaitCalm()
 
 	up := process.Measure(func() { scale(size) })
-	process.ReportRest(time.Minute, func() int { return len(w.Slurm.Calls()) })
+	process.ReportRest(20*time.Second, func() int { return len(w.Slurm.Calls()) })
 	before := len(w.Slurm.Calls())
 	down := process.Measure(func() { scale(0) })
 	calls := func(method string) float64 {
