@@ -2,6 +2,8 @@ package apptest
 
 import (
 	"net/http"
+	"path"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,23 +25,42 @@ func TestChaosCrashPoints(t *testing.T) {
 			// A create that lands after this time makes a twin, which TestLateTwinIsRemoved covers.
 			w.config.Pace.Settle = 20 * time.Second
 		}
-		var needed atomic.Bool
-		needed.Store(true)
+		var (
+			demanded atomic.Int32
+			// released holds the IDs of what no Machine needs any more.
+			released sync.Map
+		)
 		w.cloud.With(func(s *state) {
 			s.Intercept = func(rw http.ResponseWriter, r *http.Request, serve http.HandlerFunc) bool {
 				serve(rw, r)
-				assert.False(t, needed.Load() && r.Method == http.MethodDelete, "%s was deleted while its Machine exists", r.URL.Path)
-				assert.False(t, len(s.Items["ports"]) > 1 || len(s.Items["volumes"]) > 2 || len(s.Items["servers"]) > 1 || len(s.Items["images"]) > 1, "%s doubled something", r.URL.Path)
+				_, unneeded := released.Load(path.Base(r.URL.Path))
+				assert.False(t, r.Method == http.MethodDelete && !unneeded, "%s was deleted while a Machine needs it", r.URL.Path)
+				hosts := int(demanded.Load())
+				assert.False(t, len(s.Items["ports"]) > hosts || len(s.Items["volumes"]) > 2*hosts || len(s.Items["servers"]) > hosts || len(s.Items["images"]) > 1,
+					"%s doubled something", r.URL.Path)
 				return true
 			}
 		})
+		release := func(h *osa, shared ...string) {
+			for _, id := range append(shared, h.Status.ServerID, h.Status.PortID, h.Status.OSVolumeID, h.Status.DiscoveryVolumeID) {
+				released.Store(id, true)
+			}
+		}
 		injector.Start(t, env, w.run)
-		h := w.ready("a")
-		built := w.cloud.Census()
+		demanded.Add(1)
+		first := w.ready("a")
 		w.editPool(func(s *poolSpec) { s.Template.DiskGiB++ })
-		needed.Store(false)
-		w.scaleToZero("a", h)
-		w.gone(w.Object("Agent", h.Status.ServerID))
+		demanded.Add(1)
+		last := w.ready("b")
+		built := w.cloud.Census()
+		release(first)
+		w.remove("a")
+		w.gone(first)
+		assert.Equal(t, oneHost, w.cloud.Census())
+		release(last, last.Status.ImageID)
+		w.scaleToZero("b", last)
+		w.gone(w.Object("Agent", first.Status.ServerID))
+		w.gone(w.Object("Agent", last.Status.ServerID))
 		w.delete(w.pool)
 		w.gone(w.pool)
 		injector.Operator().RequireSecretsKept(t, w.Namespace, []string{"marker-"})

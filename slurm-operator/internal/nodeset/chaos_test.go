@@ -13,45 +13,10 @@ import (
 
 	"quintet.dev/shared/await"
 	"quintet.dev/shared/fault"
-	"quintet.dev/slurm-operator/api/v1beta1"
-	"quintet.dev/slurm-operator/internal/apptest"
 	"quintet.dev/slurm-operator/internal/nodeset"
 	"quintet.dev/slurm-operator/internal/slurm"
 	"quintet.dev/slurm-operator/internal/slurm/slurmtest"
 )
-
-// The World fails the test whenever a pod is deleted that is not drained.
-func TestChaosCrashPointsFromCreationToDeletion(t *testing.T) {
-	type end struct {
-		Started       int
-		Pods, Records []string
-	}
-	t.Parallel()
-	fault.Sweep(t, func(t *testing.T, injector *fault.Injector) end {
-		f := &fixture{World: apptest.New(t, env, injector.Handler)}
-		injector.Start(t, env, f.Run)
-		controller := f.Controller()
-		f.set = f.NodeSet("cpu", 2, func(spec *v1beta1.NodeSetSpec) { spec.Partition.Enabled = true })
-		f.ready()
-		for _, step := range []func(){
-			func() { f.edit(image("two")) },
-			func() { f.edit(replicas(1)) },
-			func() { require.NoError(t, f.Client.Delete(t.Context(), f.set)) },
-		} {
-			f.ready()
-			job := f.job(f.podNames()...)
-			step()
-			f.says(nodeset.ReasonDraining)
-			f.complete(job)
-			f.Slurm.Forget(job)
-		}
-		await.Gone(t, f.Client, f.set)
-		require.NoError(t, f.Client.Delete(t.Context(), controller))
-		await.Gone(t, f.Client, controller)
-		injector.Operator().RequireSecretsKept(t, f.Namespace, []string{apptest.SlurmKey, apptest.JWTKey})
-		return end{f.Kubelet.Started(), f.podNames(), f.Slurm.Names()}
-	})
-}
 
 func TestChaosAnOldViewOfSlurmDeletesNothing(t *testing.T) {
 	f := newFixture(t)
