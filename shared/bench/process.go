@@ -22,9 +22,8 @@ type Process struct {
 	// Stop ends it before the benchmark does.
 	Stop func()
 
-	rig  *Rig
-	name string
-	pid  int
+	rig *Rig
+	pid int
 	// pprof is where it serves profiles, if they are wanted.
 	pprof        string
 	measurements int
@@ -67,7 +66,7 @@ func (r *Rig) start(name string, args []string, env ...string) *Process {
 	cmd.Stdout, cmd.Stderr = log, log
 	// A killed leader would keep its Lease, and the next process would only stand by.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
-	p := &Process{rig: r, name: name, Stop: func() {
+	p := &Process{rig: r, Stop: func() {
 		cancel()
 		_ = cmd.Wait() // It was told to end.
 	}}
@@ -133,7 +132,9 @@ func (r *Rig) Report(cost Cost, objects int) {
 // ReportLimit compares the rate of some work with the limit, which is the rate of fewest: that
 // makes only the writes that the work needs, for a sample of so many objects.
 func (r *Rig) ReportLimit(cost Cost, objects, sample int, fewest func()) {
+	stop := r.profileLimit()
 	limit, scale := r.Measure(fewest), float64(objects)/float64(sample)
+	stop()
 	r.b.ReportMetric(scale*limit.Took.Seconds(), "limit-s")
 	r.b.ReportMetric(scale*limit.ServerCPU.Seconds(), "limit-server-cpu-s")
 	r.b.ReportMetric(100*scale*limit.Took.Seconds()/cost.Took.Seconds(), "%-of-limit")

@@ -36,7 +36,8 @@ type Rig struct {
 	// Measured is a client with the identity of the program under test, for measuring the limit.
 	Measured client.Client
 
-	b *testing.B
+	b        *testing.B
+	operator string
 	// asInstalled runs the operator with what its chart turns on, which counts when there is no work.
 	asInstalled bool
 	kubeconfig  string
@@ -47,7 +48,7 @@ type Rig struct {
 func Start(b *testing.B, config testenv.Config) *Rig {
 	b.Helper()
 	dir := b.TempDir()
-	r := &Rig{b: b, kubeconfig: filepath.Join(dir, "kubeconfig"), audit: auditLog{path: filepath.Join(dir, "audit.log"), total: Requests{}}}
+	r := &Rig{b: b, operator: filepath.Base(config.Chart), kubeconfig: filepath.Join(dir, "kubeconfig"), audit: auditLog{path: filepath.Join(dir, "audit.log"), total: Requests{}}}
 	policy := filepath.Join(dir, "policy.yaml")
 	require.NoError(b, os.WriteFile(policy, []byte(auditPolicy), 0o600))
 	config.Flags = map[string]string{"audit-policy-file": policy, "audit-log-path": r.audit.path, "audit-log-maxsize": "10000"}
