@@ -36,8 +36,11 @@ func Install(ctx context.Context, l *lab.Lab) error {
 	return l.ApplyFile(ctx, PoolNamespace, Operator, "examples", "profile.yaml")
 }
 
-// ApplyExample applies examples/requests.yaml and waits for its grants.
+// ApplyExample applies examples/requests.yaml and waits for its grants. It first deletes the requests of an earlier demo, which keep purpose ci at its cap.
 func ApplyExample(ctx context.Context, l *lab.Lab, namespace string) error {
+	if _, err := l.Kubectl(ctx, "delete", "--namespace", demoNamespace, "--all", "--timeout=3m", "clusterrequests"); err != nil {
+		return err
+	}
 	if err := l.ApplyFile(ctx, namespace, Operator, "examples", "requests.yaml"); err != nil {
 		return err
 	}
