@@ -49,7 +49,9 @@ func (c *Cloud) Proxy(ctx context.Context, drop func(*http.Request) bool) (authU
 			response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 			return err
 		}
-		if address, err = c.serve(ctx, proxy); err != nil {
+		// OpenStack finishes a request whose caller has died, so drop must hear of that one too.
+		outliving := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { proxy.ServeHTTP(w, r.WithContext(ctx)) })
+		if address, err = c.serve(ctx, outliving); err != nil {
 			return "", err
 		}
 		renames = append(renames, c.IP+port, address)
