@@ -102,8 +102,9 @@ func tellStandIn(ctx context.Context, l *lab.Lab, app *v1alpha1.Application, mem
 	if err != nil {
 		return err
 	}
-	entry := fmt.Appendf(nil, `{"applicationID":%q,"applicationState":%q,"queueName":%q,"submissionTime":%d}`,
-		member.Labels["yunikorn.apache.org/app-id"], state, member.Labels["yunikorn.apache.org/queue"], member.CreationTimestamp.UnixNano())
+	// Without the log a run would end when it began, which may be before its Application was made, and count as a predecessor's.
+	entry := fmt.Appendf(nil, `{"applicationID":%q,"applicationState":%q,"queueName":%q,"submissionTime":%d,"stateLog":[{"time":%d,"applicationState":%[2]q}]}`,
+		member.Labels["yunikorn.apache.org/app-id"], state, member.Labels["yunikorn.apache.org/queue"], member.CreationTimestamp.UnixNano(), time.Now().UnixNano())
 	err = await.Poll(ctx, patience, func() error {
 		return clientset.CoreV1().RESTClient().Put().Namespace(namespace).Resource("services").Name("yunikorn-service:9080").
 			SubResource("proxy").Suffix("stand-in", "application").Body(entry).Do(ctx).Error()

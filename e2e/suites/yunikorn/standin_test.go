@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,11 +28,13 @@ func TestSmokeYuniKorn(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, suite.Apply(t.Context(), namespace, job))
-	_, err = yunikornlab.AwaitExamplePods(t.Context(), suite.Lab, namespace, func(pod corev1.Pod) error {
+	pods, err := yunikornlab.AwaitExamplePods(t.Context(), suite.Lab, namespace, func(pod corev1.Pod) error {
 		explained := strings.Contains(pod.Annotations[v1alpha1.HeldAnnotation], "there is no Application training")
 		return errors.Join(await.Equal(true, explained), await.Equal(1, len(pod.Spec.SchedulingGates)))
 	})
 	require.NoError(t, err)
+	// Creation times are whole seconds. The run then begins before its Application every time.
+	time.Sleep(time.Until(pods[0].CreationTimestamp.Add(time.Second)))
 
 	require.NoError(t, suite.Apply(t.Context(), namespace, application))
 	app := &v1alpha1.Application{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: yunikornlab.ExampleName}}
